@@ -1,0 +1,1 @@
+"""World, Commands and the two interfaces, with the built-in simulator behind them."""

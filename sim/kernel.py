@@ -1,0 +1,79 @@
+"""Numba compilation, and the few scalar functions that kernels in several files share.
+
+Numba's cache does not notice a change to a callee in another file. After editing this one, run
+`make clean`.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Records = NDArray[np.void]
+
+GRAVITY_MPS2 = 9.80665
+FIGHTER_LOAD_FACTOR = 4.0
+SLOWEST_TURNING_MPS = 50.0
+"""A slower aircraft turns at the rate of this speed, which keeps a parked one's commands finite."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use, and keep the machine code on disk."""
+    return cast(_Function, numba.njit(cache=True, error_model="numpy")(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """Compile into each calling kernel, which spares the reference counting of array arguments."""
+    return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+@kernel
+def wrap(angle_rad: float) -> float:
+    """The same direction in [-π, π)."""
+    return float(angle_rad - math.tau * np.floor(angle_rad / math.tau + 0.5))
+
+
+@kernel
+def level_turn_rate(load_factor: float, speed_mps: float) -> float:
+    """Radians a second."""
+    return GRAVITY_MPS2 * math.sqrt(load_factor**2 - 1) / max(speed_mps, SLOWEST_TURNING_MPS)
+
+
+@inlined
+def fastest_turn(aircraft: Any) -> float:
+    """Radians a second: a fighter's limit, or the aircraft's own where that is lower."""
+    limit = level_turn_rate(FIGHTER_LOAD_FACTOR, aircraft.speed_mps)
+    own: float = aircraft.max_turn_rate_radps
+    return own if 0 < own < limit else limit
+
+
+@inlined
+def distance(a: Any, b: Any) -> float:
+    """Horizontal metres between two entities."""
+    return math.sqrt((a.east_m - b.east_m) ** 2 + (a.north_m - b.north_m) ** 2)
+
+
+@inlined
+def opposed(a: Any, b: Any) -> bool:
+    return bool(a.side + b.side == 3)  # Blue is 1 and red is 2.
+
+
+@inlined
+def slot_of(entities: Records, row: int, uid: int) -> int:
+    """Where in its row the entity with this uid is, or -1."""
+    found = -1
+    if 0 < uid <= entities.shape[1] and entities[row, uid - 1].uid == uid:
+        found = uid - 1  # The built-in sim numbers entities by slot.
+    elif uid > 0:
+        for slot in range(entities.shape[1]):
+            if entities[row, slot].uid == uid:
+                found = slot
+    return found if found >= 0 and entities[row, found].kind != 0 else -1

@@ -1,0 +1,135 @@
+"""Costs and measures. They are functions of tracks, so they score every simulator alike."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from redair.sim.kernel import Bools, Floats, Records, distance, kernel, opposed, wrap
+from redair.sim.scenarios.coordinated import Coordinated
+from redair.sim.scenarios.risk import RiskAwareAttack
+from redair.sim.scenarios.scenario import Scenario
+from redair.sim.simulator import Frame
+from redair.sim.world import Kind, World
+
+EXPOSURE_SCALE_M = 10_000.0
+REVERSAL_RAD = math.radians(5)
+
+
+def cover_km(world: World, scenario: Coordinated) -> Floats:
+    """(rows, targets): how far each target is from the nearest aircraft. Equations 4 and 5."""
+    ranges = np.empty((len(world.time_s), scenario.targets))
+    _cover(world.entities, scenario.aircraft, ranges)
+    return ranges
+
+
+@kernel
+def _cover(entities: Records, aircraft: int, ranges_km: Floats) -> None:
+    for row in range(ranges_km.shape[0]):
+        for target in range(ranges_km.shape[1]):
+            nearest_m = math.inf
+            for slot in range(aircraft):
+                if entities[row, slot].kind != Kind.NONE:
+                    nearest_m = min(nearest_m, distance(entities[row, slot], entities[row, aircraft + target]))
+            ranges_km[row, target] = nearest_m / 1000
+
+
+def cover_cost(frames: Iterable[Frame], scenario: Coordinated) -> Floats:
+    """(rows,) in km·s."""
+    return np.asarray(sum(cover_km(frame.world, scenario).sum(axis=1) * frame.elapsed_s for frame in frames))
+
+
+def exposure_rate(world: World, slot: int) -> Floats:
+    """(rows,): the exposure a second of one aircraft, summed over opposing threats. Equation 11."""
+    rates = np.zeros(len(world.time_s))
+    _exposure(world.entities, slot, rates)
+    return rates
+
+
+@kernel
+def _exposure(entities: Records, slot: int, rates: Floats) -> None:
+    for row in range(len(rates)):
+        aircraft = entities[row, slot]
+        for other in range(entities.shape[1]):
+            threat = entities[row, other]
+            if threat.kind == Kind.THREAT and opposed(aircraft, threat):
+                rates[row] += (max(threat.radius_m - distance(aircraft, threat), 0.0) / EXPOSURE_SCALE_M) ** 2
+
+
+@dataclass(frozen=True)
+class Route:
+    """Each (rows,). A route that never arrives counts until its time runs out."""
+
+    time_s: Floats
+    exposure: Floats
+    reached: Bools
+
+
+def route_cost(theta: Floats | float, time_s: Floats, exposure: Floats) -> Floats:
+    """Equation 12 less its progress term, which is the same for every route."""
+    return 0.5 * theta * time_s + (1 - theta) * exposure
+
+
+def route(frames: Iterable[Frame], scenario: RiskAwareAttack) -> Route:
+    """Reads frames only until every row has arrived or run out of time."""
+    frames = iter(frames)
+    start = next(frames).world
+    limit_s, to_go_m = scenario.limit_s(start.entities), scenario.to_go_m(start)
+    time_s, exposure, reached = np.zeros_like(limit_s), np.zeros_like(limit_s), to_go_m <= 0
+    for frame in frames:
+        flying = ~reached & (time_s < limit_s)
+        before_m, to_go_m = to_go_m, scenario.to_go_m(frame.world)
+        arriving = flying & (to_go_m <= 0)
+        share = np.divide(before_m, before_m - to_go_m, out=flying.astype(float), where=arriving)
+        time_s += share * frame.elapsed_s
+        exposure += share * frame.elapsed_s * exposure_rate(frame.world, 0)
+        reached |= arriving
+        if (reached | (time_s >= limit_s)).all():
+            break
+    return Route(time_s, exposure, reached)
+
+
+class Reversals:
+    """Counts the first party's changes between turning left and right, each a swing of at least 5°."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+        self._count = self._flown_s = 0.0
+
+    def watch(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        """Passes the frames on."""
+        state, party = None, self._scenario.parties()[0]
+        for frame in frames:
+            if state is None:
+                members = party.members(len(frame.world.time_s))
+                state, done = np.zeros((*members.shape, 3)), np.zeros(members.shape, bool)
+                state[:, :, 0] = frame.world.at("track_rad", members)
+            if (finished := self._scenario.finished(frame.world, members)) is not None:
+                done |= finished
+            tracks = frame.world.at("track_rad", members)
+            flying = (frame.world.at("kind", members) != 0) & ~done
+            self._count += _reverse(tracks, flying, state)
+            self._flown_s += float(flying.sum()) * frame.elapsed_s
+            yield frame
+
+    @property
+    def per_minute(self) -> float:
+        return 60 * self._count / self._flown_s
+
+
+@kernel
+def _reverse(tracks: Floats, flying: Bools, state: Floats) -> int:
+    """`state` holds the last track, the way that it turns, and its swing back from the turn's extreme."""
+    count = 0
+    for row in range(tracks.shape[0]):
+        for slot in range(tracks.shape[1]):
+            last, way, swing = state[row, slot, 0], state[row, slot, 1], state[row, slot, 2]
+            swing += wrap(tracks[row, slot] - last)
+            if swing * way > 0:
+                swing = 0.0
+            elif abs(swing) >= REVERSAL_RAD:
+                count += way != 0 and flying[row, slot]
+                way, swing = math.copysign(1.0, swing), 0.0
+            state[row, slot, 0], state[row, slot, 1], state[row, slot, 2] = tracks[row, slot], way, swing
+    return count

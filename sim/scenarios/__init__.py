@@ -1,0 +1,1 @@
+"""Scenarios: who starts where, and for how long they fly."""

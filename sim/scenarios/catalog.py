@@ -1,0 +1,33 @@
+"""Scenarios by name, and from a user's TOML file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from redair.sim.errors import InputError, unknown
+from redair.sim.scenarios.coordinated import CoordinatedAttack, CoordinatedDefense, NearAttack
+from redair.sim.scenarios.risk import RiskAwareAttack, ThreatField
+from redair.sim.scenarios.scenario import Scenario
+from redair.sim.settings import read_toml
+
+SCENARIOS: dict[str, type[Scenario]] = {
+    scenario.name: scenario
+    for scenario in (CoordinatedDefense, CoordinatedAttack, NearAttack, RiskAwareAttack, ThreatField)
+}
+
+
+def from_table(table: Mapping[str, Any], where: str = "scenario") -> Scenario:
+    """The scenario that the table's `name` gives, with the table's other keys as its settings."""
+    settings = dict(table)
+    name = str(settings.pop("name", ""))
+    if name not in SCENARIOS:
+        raise InputError(f"{where}: name: {unknown('scenario', name, SCENARIOS)}")
+    return SCENARIOS[name].check(settings, where)
+
+
+def find_scenario(name_or_path: str) -> Scenario:
+    if name_or_path.lower().endswith(".toml"):
+        return from_table(read_toml(Path(name_or_path)), name_or_path)
+    if name_or_path not in SCENARIOS:
+        raise InputError(unknown("scenario", name_or_path, SCENARIOS))
+    return SCENARIOS[name_or_path]()
