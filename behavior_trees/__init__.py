@@ -1,0 +1,1 @@
+"""py-trees adversaries and scripted baselines, each also run over whole batches."""
