@@ -1,0 +1,1 @@
+"""Tasks: a scenario with opponents, observer, actions and reward."""

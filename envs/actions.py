@@ -1,0 +1,140 @@
+"""The air-combat action spaces."""
+
+import math
+from abc import abstractmethod
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from redair.envs.parts import Actions, Box, Choice
+from redair.sim.autopilot import Steering
+from redair.sim.controller import MemoryLayout, Team
+from redair.sim.kernel import Floats, Ints, Records, kernel, level_turn_rate, squared_distance
+from redair.sim.scene import Scene
+from redair.sim.world import World
+
+DEAD_BAND = 0.2
+_AIM_AHEAD_S = 4.0
+"""Autopilots ease off as they near the track, so a steady turn aims this far ahead."""
+_LOAD_FACTORS = np.array([-4.0, -3.0, -2.0, 0.0, 2.0, 3.0, 4.0])
+DETOURS_DEG = (0, 3, 6, 10, 14, 18, 23, 28, 34, 40, 47, 55, 65, 76, 88, 105)
+DETOURS_RAD = np.radians(np.concatenate([-np.array(DETOURS_DEG[:0:-1]), DETOURS_DEG]))
+
+
+@kernel
+def _hold(entities: Records, members: Ints, targets: Ints, turns_rad: Floats, loads: Floats, intents: Records) -> None:
+    """Turn by `turns_rad` as fast as possible or, where `loads` is not 0, steadily at that signed g."""
+    for row in range(members.shape[0]):
+        for member in range(members.shape[1]):
+            aircraft, intent, load = entities[row, members[row, member]], intents[row, member], loads[row, member]
+            intent.steering, intent.turn_rate_radps = Steering.FREE, 0.0
+            intent.track_rad = aircraft.track_rad + turns_rad[row, member]
+            if load != 0:
+                intent.turn_rate_radps = level_turn_rate(abs(load), aircraft.speed_mps)
+                intent.track_rad += math.copysign(min(intent.turn_rate_radps * _AIM_AHEAD_S, 3.0), load)
+            nearest, uid = math.inf, 0
+            for column in range(targets.shape[1]):
+                target = entities[row, targets[row, column]]
+                apart = squared_distance(aircraft, target) if targets[row, column] >= 0 else math.inf
+                uid = target.uid if apart < nearest else uid
+                nearest = min(nearest, apart)
+            intent.target = uid
+
+
+class _Talking(Actions):
+    """Steering numbers, then a message that teammates observe at the next decision."""
+
+    message: Annotated[int, Field(ge=0, le=16)] = 0
+
+    def memory(self) -> MemoryLayout:
+        return {"message": np.dtype((np.float32, (self.message,)))} if self.message else {}
+
+    def decode(self, world: World, team: Team, scene: Scene, actions: Floats | Ints) -> None:
+        turns_rad, loads = self._steering(actions.astype(float))
+        _hold(world.entities, team.members, scene.targets, turns_rad, loads, team.memory["intent"])
+        if self.message:
+            team.memory["message"][:] = actions[:, :, -self.message :]
+
+    @abstractmethod
+    def _steering(self, actions: Floats) -> tuple[Floats, Floats]: ...
+
+
+class Turn(_Talking):
+    """The paper's low level: straight on near 0, and beyond that 2 to 4 g, to the right when positive."""
+
+    def space(self, scene: Scene) -> Box:
+        return Box(1 + self.message)
+
+    def _steering(self, actions: Floats) -> tuple[Floats, Floats]:
+        return np.zeros(actions.shape[:2]), _loads(actions)
+
+
+@kernel
+def _loads(actions: Floats) -> Floats:
+    loads = np.empty(actions.shape[:2])
+    for row in range(actions.shape[0]):
+        for member in range(actions.shape[1]):
+            beyond = (min(abs(actions[row, member, 0]), 1.0) - DEAD_BAND) * (1 / (1 - DEAD_BAND))
+            loads[row, member] = math.copysign(2 + 2 * beyond, actions[row, member, 0]) * (beyond > 0)
+    return loads
+
+
+class Track(_Talking):
+    """The direction to fly in, as (ahead, right). Its length does not matter."""
+
+    def space(self, scene: Scene) -> Box:
+        return Box(2 + self.message)
+
+    def _steering(self, actions: Floats) -> tuple[Floats, Floats]:
+        return np.arctan2(actions[:, :, 1], actions[:, :, 0]), np.zeros(actions.shape[:2])
+
+
+class TurnSteps(Actions):
+    """The paper's discrete turns: 4, 3 or 2 g left, straight on, or 2, 3 or 4 g right."""
+
+    def space(self, scene: Scene) -> Choice:
+        return Choice(len(_LOAD_FACTORS))
+
+    def decode(self, world: World, team: Team, scene: Scene, actions: Floats | Ints) -> None:
+        loads = _LOAD_FACTORS[np.asarray(actions, np.int64)]
+        _hold(world.entities, team.members, scene.targets, np.zeros_like(loads), loads, team.memory["intent"])
+
+
+class Target(Actions):
+    """The paper's high level: a target for the autopilot to pursue."""
+
+    def space(self, scene: Scene) -> Choice:
+        return Choice(scene.targets.shape[1])
+
+    def decode(self, world: World, team: Team, scene: Scene, actions: Floats | Ints) -> None:
+        _assign(world.entities, scene.targets, np.asarray(actions, np.int64), team.memory["intent"])
+
+
+@kernel
+def _assign(entities: Records, targets: Ints, choices: Ints, intents: Records) -> None:
+    for row in range(choices.shape[0]):
+        for member in range(choices.shape[1]):
+            slot = targets[row, choices[row, member] % targets.shape[1]]
+            intents[row, member].steering = Steering.PURSUE
+            intents[row, member].target = entities[row, slot].uid if slot >= 0 else 0
+
+
+class Detour(Actions):
+    """A track, as one of 31 angles from the bearing of the aircraft's goal."""
+
+    def space(self, scene: Scene) -> Choice:
+        return Choice(len(DETOURS_RAD))
+
+    def decode(self, world: World, team: Team, scene: Scene, actions: Floats | Ints) -> None:
+        offsets_rad = DETOURS_RAD[np.asarray(actions, np.int64)]
+        _aim_off(world.entities, team.members, scene.goals, offsets_rad, team.memory["intent"])
+
+
+@kernel
+def _aim_off(entities: Records, members: Ints, goals: Ints, offsets_rad: Floats, intents: Records) -> None:
+    for row in range(members.shape[0]):
+        for member in range(members.shape[1]):
+            aircraft, goal = entities[row, members[row, member]], entities[row, goals[row, member]]
+            bearing = math.atan2(goal.east_m - aircraft.east_m, goal.north_m - aircraft.north_m)
+            intents[row, member].track_rad = bearing + offsets_rad[row, member]

@@ -1,0 +1,68 @@
+"""Parts by their versioned keys. A key's meaning never changes once a policy file may name it."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from redair.envs import actions, missions, rewards
+from redair.envs.grid_observer import GridObserver
+from redair.envs.history_observers import BearingHistory, PositionHistory
+from redair.envs.parts import Actions, Mission, Observer, Reward
+from redair.envs.threat_observer import ThreatObserver
+from redair.sim.registry import Registry
+from redair.sim.settings import Settings
+
+MISSIONS: Registry[type[Mission]] = Registry(
+    "mission",
+    "redair.missions",
+    {"defense_v0": missions.Defense, "attack_v0": missions.Attack, "route_v0": missions.Route},
+)
+OBSERVERS: Registry[type[Observer]] = Registry(
+    "observer",
+    "redair.observers",
+    {
+        "grid_v0": GridObserver,
+        "threats_v0": ThreatObserver,
+        "position_history_v0": PositionHistory,
+        "bearing_history_v0": BearingHistory,
+    },
+)
+ACTIONS: Registry[type[Actions]] = Registry(
+    "action space",
+    "redair.actions",
+    {
+        "turn_v0": actions.Turn,
+        "turn_steps_v0": actions.TurnSteps,
+        "track_v0": actions.Track,
+        "target_v0": actions.Target,
+        "detour_v0": actions.Detour,
+    },
+)
+REWARDS: Registry[type[Reward]] = Registry(
+    "reward",
+    "redair.rewards",
+    {
+        "cover_v0": rewards.Cover,
+        "closing_v0": rewards.Closing,
+        "risk_v0": rewards.Risk,
+        "excess_v0": rewards.Excess,
+    },
+)
+
+_Made = TypeVar("_Made", bound=Settings)
+
+
+class Named(BaseModel):
+    """A registry key with its settings: `{name = "grid_v0", message = 3}`, or just the key."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    name: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_key(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    def make(self, registry: Registry[type[_Made]]) -> _Made:
+        return registry[self.name].check(self.model_extra or {}, self.name)

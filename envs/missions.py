@@ -1,0 +1,219 @@
+"""The air-combat missions."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from redair.envs.parts import Mission
+from redair.sim import autopilot
+from redair.sim.autopilot import Steering
+from redair.sim.controller import MemoryLayout, Notice, Preference, Profile, Relation, Sight, Team
+from redair.sim.kernel import Floats, Ints, Records, distance, inlined, kernel, opposed, slot_of
+from redair.sim.scene import Scene, survey
+from redair.sim.settings import Span, within
+from redair.sim.world import Kind, World
+
+THETA = Preference("theta", 0.5, 1.0, 0.75, "keep clear", "press on")
+DETECTION = Preference("detection_km", 5.0, 500.0, 500.0, "short-sighted", "sees everything")
+_Count = Annotated[Span, within(0, 1e6)]
+_MARGIN = 0.05
+"""How far past what it was trained for a quantity may stray before the simulator is told."""
+
+
+class _Combat(Mission):
+    """The settings are what the policy was trained for."""
+
+    target_kind: ClassVar[Kind]
+    need: ClassVar[str]
+
+    speed_mps: _Count = (250, 250)
+
+    def memory(self) -> MemoryLayout:
+        return autopilot.MEMORY
+
+    def steer(self, world: World, team: Team) -> Records:
+        return autopilot.steer(world, team)
+
+    def _notices(self, *others: tuple[str, str, tuple[float, float], str]) -> tuple[Notice, ...]:
+        untrained = [
+            Notice(code, f"{what} is outside the {low:g} to {high:g}{unit} that its policy was trained for.")
+            for code, what, (low, high), unit in [("untrained_speed", "Its speed", self.speed_mps, " m/s"), *others]
+        ]
+        return Notice("no_target", f"Holding its track: it needs {self.need}."), *untrained
+
+
+@inlined
+def _outside(value: float, span: tuple[float, float]) -> bool:
+    return not span[0] * (1 - _MARGIN) <= value <= span[1] * (1 + _MARGIN)
+
+
+class _Cover(_Combat):
+    """Keep an aircraft near each target. One with a goal flies there, and the rest cover what it leaves."""
+
+    activity: ClassVar[str]
+
+    aircraft: _Count = (3, 3)
+    targets: _Count = (3, 3)
+
+    def profile(self, summary: str, decision_period_s: float) -> Profile:
+        return Profile(
+            summary,
+            (DETECTION,),
+            (self.need,),
+            decision_period_s,
+            (Sight(self.target_kind, Relation.OPPOSING), Sight(Kind.AIRCRAFT, Relation.UNTEAMED_FRIEND)),
+            activities=("", self.activity, "go to goal"),
+            notices=self._notices(
+                ("untrained_team_size", "The size of its team", self.aircraft, ""),
+                ("untrained_target_count", "The number of its targets", self.targets, ""),
+            ),
+        )
+
+    def survey(self, world: World, team: Team) -> Scene:
+        return survey(world, team.members, self.target_kind, _detection_m(team.preferences, DETECTION.maximum))
+
+    def direct(self, world: World, team: Team, scene: Scene) -> None:
+        _direct_cover(
+            world.entities,
+            scene.friends,
+            scene.targets,
+            scene.goals,
+            (self.speed_mps, self.aircraft, self.targets),
+            team.memory["intent"],
+        )
+
+
+@kernel
+def _detection_m(preferences: Floats, unlimited_km: float) -> Floats:
+    ranges = np.empty((preferences.shape[0], preferences.shape[1]))
+    for row in range(ranges.shape[0]):
+        for member in range(ranges.shape[1]):
+            range_km = preferences[row, member, 0]
+            ranges[row, member] = 1000 * range_km if range_km < unlimited_km else np.inf
+    return ranges
+
+
+@kernel
+def _direct_cover(
+    entities: Records,
+    friends: Ints,
+    targets: Ints,
+    goals: Ints,
+    trained: tuple[tuple[float, float], ...],
+    intents: Records,
+) -> None:
+    for row in range(goals.shape[0]):
+        n_friends = n_targets = 0
+        for column in range(friends.shape[1]):
+            n_friends += friends[row, column] >= 0
+        for column in range(targets.shape[1]):
+            n_targets += targets[row, column] >= 0
+        for member in range(goals.shape[1]):
+            intent = intents[row, member]
+            speed_mps = entities[row, friends[row, member]].speed_mps
+            intent.activity = 1
+            intent.notices = (
+                2 * _outside(speed_mps, trained[0])
+                + 4 * _outside(n_friends, trained[1])
+                + 8 * _outside(n_targets, trained[2])
+            )
+            if goals[row, member] >= 0:
+                intent.steering, intent.target = Steering.PURSUE, entities[row, goals[row, member]].uid
+                intent.activity, intent.notices = 2, 0
+            elif n_targets == 0:
+                intent.steering = Steering.IDLE
+
+
+class Defense(_Cover):
+    target_kind = Kind.AIRCRAFT
+    need = "an opposing aircraft"
+    activity = "intercept"
+
+
+class Attack(_Cover):
+    target_kind = Kind.ASSET
+    need = "an opposing asset"
+    activity = "attack"
+
+
+class Route(_Combat):
+    """Each aircraft flies to its goal, trading time against exposure.
+
+    One with no goal takes the nearest opposing asset, and keeps it for as long as it is there.
+    """
+
+    target_kind = Kind.ASSET
+    need = "a goal or an opposing asset"
+
+    theta: Annotated[Span, within(0, 1)] = (THETA.minimum, THETA.maximum)
+    route_km: _Count = (0, 70)
+    threats: _Count = (0, 1)
+
+    def memory(self) -> MemoryLayout:
+        return {**super().memory(), "chosen": np.dtype(np.int64)}
+
+    def profile(self, summary: str, decision_period_s: float) -> Profile:
+        low, high = self.theta
+        default = min(max(THETA.default, low), high)
+        return Profile(
+            summary,
+            (Preference(THETA.name, low, high, default, THETA.minimum_label, THETA.maximum_label),),
+            (self.need,),
+            decision_period_s,
+            (Sight(Kind.ASSET, Relation.OPPOSING), Sight(Kind.THREAT, Relation.OPPOSING)),
+            activities=("", "attack"),
+            notices=self._notices(
+                ("untrained_range", "The distance to its goal", self.route_km, " km"),
+                ("untrained_threat_count", "The number of threats near its route", self.threats, ""),
+            ),
+        )
+
+    def survey(self, world: World, team: Team) -> Scene:
+        scene = survey(world, team.members, self.target_kind)
+        _choose_goals(world.entities, team.members, scene.targets, team.memory["chosen"], scene.goals)
+        return scene
+
+    def direct(self, world: World, team: Team, scene: Scene) -> None:
+        trained = (self.speed_mps, self.route_km, self.threats)
+        _direct_route(world.entities, team.members, scene.goals, trained, team.memory["intent"])
+
+
+@kernel
+def _choose_goals(entities: Records, members: Ints, targets: Ints, chosen: Ints, goals: Ints) -> None:
+    for row in range(members.shape[0]):
+        for member in range(members.shape[1]):
+            if goals[row, member] >= 0:
+                chosen[row, member] = 0
+                continue
+            aircraft, best = entities[row, members[row, member]], slot_of(entities, row, chosen[row, member])
+            if best < 0:
+                best_m = np.inf
+                for slot in targets[row]:
+                    if slot >= 0 and distance(aircraft, entities[row, slot]) < best_m:
+                        best, best_m = slot, distance(aircraft, entities[row, slot])
+            goals[row, member], chosen[row, member] = best, entities[row, best].uid if best >= 0 else 0
+
+
+@kernel
+def _direct_route(
+    entities: Records, members: Ints, goals: Ints, trained: tuple[tuple[float, float], ...], intents: Records
+) -> None:
+    for row in range(goals.shape[0]):
+        for member in range(goals.shape[1]):
+            intent, aircraft = intents[row, member], entities[row, members[row, member]]
+            if goals[row, member] < 0:
+                intent.steering = Steering.IDLE
+                continue
+            goal = entities[row, goals[row, member]]
+            threats = 0
+            for slot in range(entities.shape[1]):
+                threat = entities[row, slot]
+                if threat.kind == Kind.THREAT and opposed(aircraft, threat):
+                    detour_m = distance(aircraft, threat) + distance(threat, goal) - distance(aircraft, goal)
+                    threats += detour_m < 4 * threat.radius_m
+            intent.steering, intent.target, intent.activity = Steering.DETOUR, goal.uid, 1
+            intent.notices = (
+                2 * _outside(aircraft.speed_mps, trained[0])
+                + 4 * _outside(distance(aircraft, goal) / 1000, trained[1])
+                + 8 * _outside(threats, trained[2])
+            )

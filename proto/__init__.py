@@ -1,0 +1,1 @@
+"""The wire contract, its generated code, and messages to arrays and back."""

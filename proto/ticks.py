@@ -1,0 +1,190 @@
+"""Ticks to arrays, checked once on the way in, and a World's rows to Ticks."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from redair.proto import limits
+from redair.proto import redair_pb2 as pb
+from redair.proto.refusal import Refused, check_count, check_length
+from redair.sim.geodesy import LocalFrame
+from redair.sim.kernel import Floats, Ints, Records, kernel
+from redair.sim.world import Kind
+
+Notices = dict[tuple[str, str], str]
+"""Each message by its code and entity id."""
+
+
+class Label(NamedTuple):
+    """The part of an Entity that seldom changes."""
+
+    id: str
+    kind: int
+    side: int
+    team: str
+    goal_id: str
+    home_id: str
+    wake: int
+    position: str | None
+
+
+_ID = attrgetter("id")
+_LABEL = attrgetter(*Label._fields[:-1])
+_ENUMS: dict[str, Sequence[int]] = {
+    "kind": pb.Kind.values()[1:],
+    "side": pb.Side.values(),
+    "wake": pb.WakeCategory.values(),
+}
+_MOTION = (
+    ("track_deg", -1e9, 1e9),
+    ("speed_mps", 0, 1e4),
+    ("radius_m", 0, 1e8),
+    ("max_turn_rate_dps", 0, 1e4),
+    ("scheduled_time_s", -1e15, 1e15),
+)
+_FIELDS = {
+    "local": (("local.east_m", -1e8, 1e8), ("local.north_m", -1e8, 1e8), ("local.up_m", -1e8, 1e8), *_MOTION),
+    "geodetic": (
+        ("geodetic.longitude_deg", -360, 360),
+        ("geodetic.latitude_deg", -90, 90),
+        ("geodetic.altitude_m", -1e8, 1e8),
+        *_MOTION,
+    ),
+}
+_BOUNDS = {frame: np.array([field[1:] for field in fields], float) for frame, fields in _FIELDS.items()}
+
+
+@dataclass(slots=True)
+class Picture:
+    """A Tick's usable entities, in order of id."""
+
+    time_s: float
+    episode: int
+    frame: str | None
+    """"local" or "geodetic". None until some entity has had a position."""
+    labels: list[tuple[object, ...]]
+    """Plain tuples in the order of Label, which are quicker to make."""
+    numbers: Floats
+    """(entities, 8): east or longitude, north or latitude, height, then the fields of _MOTION."""
+    notices: Notices
+    """One for each entity that was left out."""
+
+
+def read_tick(tick: pb.Tick, previous: Picture | None = None) -> Picture:
+    """Raises Refused for a fault in the structure. `previous` is the exercise's last picture."""
+    if not tick.HasField("time_s"):
+        raise Refused("the tick has no time_s; expected the simulation time in seconds")
+    if not abs(tick.time_s) <= 1e15:
+        raise Refused(f"time_s is {tick.time_s}; expected the simulation time in seconds")
+    check_count("entities in one tick", len(tick.entities), limits.ENTITIES)
+    labels: list[tuple[object, ...]] = []
+    values: list[float] = []
+    for entity in sorted(tick.entities, key=_ID):
+        position = entity.WhichOneof("position")
+        labels.append((*_LABEL(entity), position))
+        if position == "geodetic":
+            geodetic = entity.geodetic
+            values += geodetic.longitude_deg, geodetic.latitude_deg, geodetic.altitude_m
+        else:
+            local = entity.local
+            values += local.east_m, local.north_m, local.up_m
+        due_s = math.nan  # Here NaN means absent, so one that was sent becomes another bad value.
+        if entity.HasField("scheduled_time_s"):
+            due_s = math.inf if math.isnan(entity.scheduled_time_s) else entity.scheduled_time_s
+        values += entity.track_deg, entity.speed_mps, entity.radius_m, entity.max_turn_rate_dps, due_s
+
+    numbers, frame = np.array(values).reshape(-1, 8), previous.frame if previous else None
+    familiar = previous is not None and labels == previous.labels
+    if not familiar:
+        frame = _check_structure(map(Label._make, labels), frame)
+    faults = np.empty(len(labels), np.int64)
+    if not _find_faults(numbers, _BOUNDS[frame or "local"], faults) and familiar:
+        return Picture(tick.time_s, tick.episode, frame, labels, numbers, {})
+    notices, usable = {}, []
+    for index, label in enumerate(map(Label._make, labels)):
+        if fault := _describe_fault(label, numbers[index], faults[index]):
+            notices["unusable_entity", label.id] = f"Entity {label.id!r} is left out: {fault}."
+        else:
+            usable.append(index)
+    return Picture(tick.time_s, tick.episode, frame, [labels[i] for i in usable], numbers[usable], notices)
+
+
+def _check_structure(labels: Iterable[Label], frame: str | None) -> str | None:
+    last_id = None
+    for label in labels:
+        if not label.id:
+            raise Refused("an entity's id is empty; expected an id of its own for each")
+        if label.id == last_id:
+            raise Refused(f"the id {label.id!r} is used twice; expected an id of its own for each entity")
+        for field in ("id", "team", "goal_id", "home_id"):
+            check_length(f"an entity's {field}", getattr(label, field))
+        last_id, frame = label.id, frame or label.position
+        if label.position not in (frame, None):
+            raise Refused(
+                f"entity {label.id!r} has a {label.position} position; expected {frame}, "
+                "because one exercise uses one kind of position throughout"
+            )
+    return frame
+
+
+@kernel
+def _find_faults(numbers: Floats, bounds: Floats, faults: Ints) -> int:
+    """Writes each entity's first column out of bounds, or -1, and returns how many have one."""
+    count = 0
+    for index in range(len(numbers)):
+        faults[index] = -1
+        for column in range(7, -1, -1):
+            value = numbers[index, column]
+            if not (bounds[column, 0] <= value <= bounds[column, 1] or (column == 7 and math.isnan(value))):
+                faults[index] = column
+        count += faults[index] >= 0
+    return count
+
+
+def _describe_fault(label: Label, numbers: Floats, column: int) -> str | None:
+    if label.position is None:
+        return "it has no position; expected geodetic or local"
+    for field, allowed in _ENUMS.items():
+        if (value := getattr(label, field)) not in allowed:
+            return f"its {field} is {value or 'unspecified'}; expected {allowed[0]} to {allowed[-1]}"
+    if column < 0:
+        return None
+    field, low, high = _FIELDS[label.position][column]
+    value = f"{numbers[column]:g}" if math.isfinite(numbers[column]) else "not finite"
+    return f"its {field} is {value}; expected {low:g} to {high:g}"
+
+
+def write_entities(
+    tick: pb.Tick, row: Records, ids: Sequence[str], teams: Mapping[int, str], frame: LocalFrame | None = None
+) -> Floats:
+    """Add one row of a World. `ids[uid]` names an entity, and `ids[0]` is empty.
+
+    With a frame, positions are geodetic. Returns each slot's `north_rad`, as LocalFrame defines it.
+    """
+    x, y = row["east_m"], row["north_m"]
+    north_rad: Floats = np.zeros(len(row))
+    if frame:
+        y, x, north_rad = frame.to_geodetic(x, y)
+    add = tick.entities.add
+    for record, first, second, turn in zip(row.tolist(), x.tolist(), y.tolist(), north_rad.tolist(), strict=True):
+        _, _, up_m, track, speed, radius, turn_rate, due_s, uid, goal, home, team, kind, side, wake = record
+        if kind == Kind.NONE:
+            continue
+        entity = add(id=ids[uid], kind=kind, side=side, radius_m=radius)
+        if frame:
+            geodetic = entity.geodetic
+            geodetic.longitude_deg, geodetic.latitude_deg, geodetic.altitude_m = first, second, up_m
+        else:
+            local = entity.local
+            local.east_m, local.north_m, local.up_m = first, second, up_m
+        if kind == Kind.AIRCRAFT:
+            entity.track_deg, entity.speed_mps = math.degrees(track - turn) % 360, speed
+            entity.team, entity.goal_id, entity.home_id = teams.get(team, ""), ids[goal], ids[home]
+            entity.wake, entity.max_turn_rate_dps = wake, math.degrees(turn_rate)
+            if not math.isnan(due_s):
+                entity.scheduled_time_s = due_s
+    return north_rad
