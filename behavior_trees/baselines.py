@@ -53,9 +53,7 @@ def _matched(kind: Kind, situation: Situation) -> Ints:
     return uids
 
 
-def _baseline(
-    kind: Kind, pick: Callable[[Kind, Situation], Ints], summary: str, period_s: float
-) -> TreeController:
+def _baseline(kind: Kind, pick: Callable[[Kind, Situation], Ints], summary: str, period_s: float) -> TreeController:
     activity, target = _WORDS[kind]
     leaves = [Pursue("go to goal", _ordered_goal), Pursue(activity, partial(pick, kind))]
     return TreeController(

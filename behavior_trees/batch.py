@@ -3,6 +3,8 @@
 py-trees' state comes down to one RUNNING bit a node: whatever a tick does not reach is reset.
 """
 
+from typing import Any
+
 import numpy as np
 from py_trees import decorators
 from py_trees.behaviour import Behaviour
@@ -30,6 +32,7 @@ class BatchTree:
         self.root = root
         self.nodes = list(root.iterate())
         self._numbers = {node: number for number, node in enumerate(self.nodes)}
+        self._leaves: dict[Behaviour, Leaf] = {node: node for node in self.nodes if isinstance(node, Leaf)}
         for node in self.nodes:
             if not isinstance(node, Leaf) and type(node) not in (Selector, Sequence, *_RENAMINGS):
                 raise InputError(
@@ -49,11 +52,11 @@ class BatchTree:
         nobody, number = np.zeros(ticked.shape, bool), self._numbers[node]
         if not np.count_nonzero(ticked):
             return nobody, nobody
-        if isinstance(node, Leaf):
-            succeeded, running = node.evaluate(situation, ticked, before[:, :, number])
+        if node in self._leaves:  # `isinstance` is slow on py-trees' abstract classes.
+            succeeded, running = self._leaves[node].evaluate(situation, ticked, before[:, :, number])
             succeeded = nobody if succeeded is None else succeeded
             running = nobody if running is None else running
-        elif isinstance(node, Selector | Sequence):
+        elif type(node) not in _RENAMINGS:
             succeeded, running = self._tick_children(node, situation, ticked, before, after)
         else:
             succeeded, running = self._tick_decorated(node, situation, ticked, before, after)
@@ -61,7 +64,7 @@ class BatchTree:
         return succeeded, running
 
     def _tick_children(
-        self, node: Selector | Sequence, situation: Situation, ticked: Bools, before: Bools, after: Bools
+        self, node: Any, situation: Situation, ticked: Bools, before: Bools, after: Bools
     ) -> tuple[Bools, Bools]:
         resuming = ticked & before[:, :, self._numbers[node]] if node.memory else None
         going_on = ticked if resuming is None else ticked ^ resuming
@@ -71,12 +74,12 @@ class BatchTree:
                 going_on = going_on | (resuming & before[:, :, self._numbers[child]])
             succeeded, running = self._tick(child, situation, going_on, before, after)
             any_running |= running
-            if isinstance(node, Sequence):
+            if type(node) is Sequence:
                 going_on = succeeded
             else:
                 any_succeeded |= succeeded
                 going_on = going_on ^ (succeeded | running)
-        return going_on if isinstance(node, Sequence) else any_succeeded, any_running
+        return going_on if type(node) is Sequence else any_succeeded, any_running
 
     def _tick_decorated(
         self, node: Behaviour, situation: Situation, ticked: Bools, before: Bools, after: Bools

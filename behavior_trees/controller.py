@@ -32,7 +32,9 @@ class TreeController:
         memory: MemoryLayout | None = None,
     ) -> None:
         self.tree = BatchTree(root)
-        activities = [name for node in self.tree.nodes if isinstance(node, Leaf) for name in node.activities]
+        leaves = [node for node in self.tree.nodes if isinstance(node, Leaf)]
+        activities = [name for leaf in leaves for name in leaf.activities]
+        kept = {name: dtype for leaf in leaves for name, dtype in leaf.memory.items()}
         self.profile = Profile(
             summary,
             tuple(preferences),
@@ -44,7 +46,7 @@ class TreeController:
             (Notice("no_target", f"Holding its track: it needs {' and '.join(needs)}."),),
         )
         running = np.dtype((np.bool_, (len(self.tree.nodes),)))
-        self.memory: MemoryLayout = {**autopilot.MEMORY, "running": running, **(memory or {})}
+        self.memory: MemoryLayout = {**autopilot.MEMORY, "running": running, **kept, **(memory or {})}
 
     def command(self, world: World, team: Team) -> Records:
         situation = Situation(world, team, self.profile)

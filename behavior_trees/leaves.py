@@ -9,8 +9,8 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from redair.sim.autopilot import REACH_M, Steering
-from redair.sim.controller import Profile, Team
-from redair.sim.kernel import Bools, Floats, Ints
+from redair.sim.controller import MemoryLayout, Profile, Team
+from redair.sim.kernel import Bools, Floats, Ints, Records, kernel
 from redair.sim.scene import Contact, contact
 from redair.sim.world import Kind, World
 
@@ -43,12 +43,25 @@ class Situation:
     def home(self) -> Contact:
         return contact(self.world, self.team.members, self.own("home"))
 
+    @cached_property
+    def side_of_team(self) -> Floats:
+        """-1 and 1 for alternate members, to split a team two ways."""
+        return np.broadcast_to(np.arange(self.team.members.shape[1]) % 2 * 2.0 - 1, self.team.members.shape)
+
     def pursue(self, who: Bools, uids: Ints, activity: str, offset_rad: Floats | float = 0.0) -> None:
-        intents = self.team.memory["intent"]
-        np.copyto(intents["target"], uids, where=who)
-        np.copyto(intents["offset_rad"], offset_rad, where=who)
-        np.copyto(intents["steering"], Steering.PURSUE.value, where=who)
-        np.copyto(intents["activity"], self._profile.activities.index(activity), where=who)
+        offsets_rad = np.empty(who.shape)
+        offsets_rad[:] = offset_rad
+        _pursue(who, uids, offsets_rad, self._profile.activities.index(activity), self.team.memory["intent"])
+
+
+@kernel
+def _pursue(who: Bools, uids: Ints, offsets_rad: Floats, activity: int, intents: Records) -> None:
+    for row in range(who.shape[0]):
+        for member in range(who.shape[1]):
+            if who[row, member]:
+                intent = intents[row, member]
+                intent.steering, intent.activity = Steering.PURSUE, activity
+                intent.target, intent.offset_rad = uids[row, member], offsets_rad[row, member]
 
 
 def reached(place: Contact, default_m: float = REACH_M) -> Bools:
@@ -67,6 +80,8 @@ class Leaf(Behaviour):
 
     situation: Situation
     activities: tuple[str, ...] = ()
+    memory: MemoryLayout = {}  # noqa: RUF012
+    """Arrays that it keeps in `situation.team.memory`. It must keep nothing on itself: all aircraft share it."""
 
     @abstractmethod
     def evaluate(self, situation: Situation, ticked: Bools, running: Bools) -> Outcome:
@@ -107,7 +122,26 @@ class Pursue(Leaf):
         self.activities, self._pick, self._offset_deg = (name,), pick, offset_deg
 
     def evaluate(self, situation: Situation, ticked: Bools, running: Bools) -> Outcome:
-        uids = self._pick(situation)
+        uids = np.ascontiguousarray(self._pick(situation))
         flying = ticked & (uids > 0)
         situation.pursue(flying, uids, self.name, np.radians(self._offset_deg(situation)))
         return None, flying
+
+
+class For(Leaf):
+    """Runs another leaf until it has run for `seconds` of simulation time, then succeeds.
+
+    py-trees' own timers read the wall clock, which a pause or a fast simulator would upset.
+    """
+
+    def __init__(self, seconds: float, leaf: Leaf) -> None:
+        super().__init__(f"{leaf.name} for {seconds:g} s")
+        self._seconds, self._leaf, self._key = seconds, leaf, f"started {self.id}"
+        self.activities, self.memory = leaf.activities, {**leaf.memory, self._key: np.dtype(float)}
+
+    def evaluate(self, situation: Situation, ticked: Bools, running: Bools) -> Outcome:
+        started_s, now_s = situation.team.memory[self._key], situation.world.time_s[:, None]
+        np.copyto(started_s, now_s, where=ticked & ~running)
+        over = ticked & (now_s - started_s >= self._seconds - 1e-6)
+        succeeded, still_running = self._leaf.evaluate(situation, ticked & ~over, running)
+        return over if succeeded is None else over | succeeded, still_running

@@ -47,7 +47,7 @@ def break_off() -> Behaviour:
     )
 
 
-def attack() -> Behaviour:
+def attack() -> Pursue:
     return Pursue("attack", lambda situation: situation.goal.uid)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from redair.sim.commands import COMMAND, Status
 from redair.sim.controller import MemoryLayout, Team
-from redair.sim.kernel import Floats, Ints, Records, distance, fastest_turn, inlined, kernel, slot_of
+from redair.sim.kernel import Floats, Ints, Records, distance, fastest_turn, inlined, kernel, sine_and_cosine, slot_of
 from redair.sim.world import Kind, World
 
 REACH_M = 2000.0
@@ -64,7 +64,7 @@ def _at_place(aircraft: Any, place: Any, intent: Any, time_s: float) -> bool:
     elif not there and range_m <= reach_m + flown_m:
         # A long tick can carry it across a small circle.
         east, north = place.east_m - aircraft.east_m, place.north_m - aircraft.north_m
-        sine, cosine = math.sin(aircraft.track_rad), math.cos(aircraft.track_rad)
+        sine, cosine = sine_and_cosine(aircraft.track_rad)
         there = -flown_m <= east * sine + north * cosine <= 0 and abs(east * cosine - north * sine) <= reach_m
     return there
 

@@ -1,6 +1,7 @@
 """The built-in tactical simulator: many worlds of one scenario, stepped together."""
 
 import math
+from copy import copy
 
 import numpy as np
 
@@ -37,6 +38,13 @@ class BuiltinSimulator:
         self.world.time_s[rows], self.limit_s[rows] = 0, self.scenario.limit_s(entities)
         self.world.episodes[rows] = self._starts.integers(2**62, size=len(rows))
         self.scenario.happen(self.world)
+
+    def rows(self, rows: Ints) -> "BuiltinSimulator":
+        """A copy of some worlds."""
+        fork = copy(self)
+        fork.world, fork.limit_s = self.world.rows(rows), self.limit_s[rows]
+        fork._airframes = self._airframes.take(rows, axis=0)
+        return fork
 
     def show(self) -> World:
         if not self.scenario.position_noise_m:

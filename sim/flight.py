@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from redair.sim.commands import Status
-from redair.sim.kernel import Ints, Records, fastest_turn, kernel, wrap
+from redair.sim.kernel import Ints, Records, fastest_turn, kernel, sine_and_cosine, wrap
 from redair.sim.world import Kind
 
 AIRFRAME = np.dtype(
@@ -52,7 +52,7 @@ def advance(entities: Records, airframes: Records, step_s: float) -> None:
                 most = airframe.acceleration_mps2 * step_s
                 aircraft.speed_mps += min(max(airframe.wanted_speed_mps - aircraft.speed_mps, -most), most)
             # The chord of an arc points along the track at the arc's middle.
-            middle = aircraft.track_rad + 0.5 * rate * step_s
-            aircraft.east_m += aircraft.speed_mps * step_s * math.sin(middle)
-            aircraft.north_m += aircraft.speed_mps * step_s * math.cos(middle)
+            sine, cosine = sine_and_cosine(aircraft.track_rad + 0.5 * rate * step_s)
+            aircraft.east_m += aircraft.speed_mps * step_s * sine
+            aircraft.north_m += aircraft.speed_mps * step_s * cosine
             aircraft.track_rad = wrap(aircraft.track_rad + rate * step_s)

@@ -62,4 +62,5 @@ def on_sphere(latitude_deg: Floats, longitude_deg: Floats) -> Floats:
     """(n, 3) points in metres, good enough to tell which entities are nearest."""
     latitude, longitude = np.radians(latitude_deg), np.radians(longitude_deg)
     ring = np.cos(latitude)
-    return 6.371e6 * np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], axis=-1)
+    unit: Floats = np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], axis=-1)
+    return 6.371e6 * unit

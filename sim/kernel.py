@@ -32,16 +32,28 @@ def kernel(function: _Function) -> _Function:
 
 def inlined(function: _Function) -> _Function:
     """Compile into each calling kernel, which spares the reference counting of array arguments."""
-    return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))
+    return cast(_Function, numba.njit(forceinline=True, error_model="numpy")(function))
 
 
-@kernel
+@inlined
 def wrap(angle_rad: float) -> float:
     """The same direction in [-π, π)."""
-    return float(angle_rad - math.tau * np.floor(angle_rad / math.tau + 0.5))
+    return float(angle_rad - math.tau * np.floor(angle_rad * (1 / math.tau) + 0.5))
 
 
-@kernel
+@inlined
+def sine_and_cosine(angle_rad: float) -> tuple[float, float]:
+    """Good to 1e-12, from the series at a quarter of the angle. libm's calls would be a third of a step."""
+    x = 0.25 * wrap(angle_rad)
+    q = x * x
+    high = -1 / 5040 + q * (1 / 362880 + q * (-1 / 39916800 + q * (1 / 6227020800)))
+    sine = x * (1 + q * (-1 / 6 + q * (1 / 120)) + q * q * q * high)
+    cosine = math.sqrt(1 - sine * sine)
+    sine, cosine = 2 * sine * cosine, 1 - 2 * sine * sine
+    return 2 * sine * cosine, 1 - 2 * sine * sine
+
+
+@inlined
 def level_turn_rate(load_factor: float, speed_mps: float) -> float:
     """Radians a second."""
     return GRAVITY_MPS2 * math.sqrt(load_factor**2 - 1) / max(speed_mps, SLOWEST_TURNING_MPS)
@@ -56,9 +68,14 @@ def fastest_turn(aircraft: Any) -> float:
 
 
 @inlined
+def squared_distance(a: Any, b: Any) -> float:
+    return float((a.east_m - b.east_m) ** 2 + (a.north_m - b.north_m) ** 2)
+
+
+@inlined
 def distance(a: Any, b: Any) -> float:
     """Horizontal metres between two entities."""
-    return math.sqrt((a.east_m - b.east_m) ** 2 + (a.north_m - b.north_m) ** 2)
+    return math.sqrt(squared_distance(a, b))
 
 
 @inlined

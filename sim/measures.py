@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redair.sim.kernel import Bools, Floats, Records, distance, kernel, opposed, wrap
+from redair.sim.kernel import Bools, Floats, Records, distance, kernel, opposed, squared_distance, wrap
 from redair.sim.scenarios.coordinated import Coordinated
 from redair.sim.scenarios.risk import RiskAwareAttack
 from redair.sim.scenarios.scenario import Scenario
@@ -28,11 +28,11 @@ def cover_km(world: World, scenario: Coordinated) -> Floats:
 def _cover(entities: Records, aircraft: int, ranges_km: Floats) -> None:
     for row in range(ranges_km.shape[0]):
         for target in range(ranges_km.shape[1]):
-            nearest_m = math.inf
+            nearest = math.inf
             for slot in range(aircraft):
                 if entities[row, slot].kind != Kind.NONE:
-                    nearest_m = min(nearest_m, distance(entities[row, slot], entities[row, aircraft + target]))
-            ranges_km[row, target] = nearest_m / 1000
+                    nearest = min(nearest, squared_distance(entities[row, slot], entities[row, aircraft + target]))
+            ranges_km[row, target] = math.sqrt(nearest) * 1e-3
 
 
 def cover_cost(frames: Iterable[Frame], scenario: Coordinated) -> Floats:
@@ -64,6 +64,8 @@ class Route:
     time_s: Floats
     exposure: Floats
     reached: Bools
+    to_go_m: Floats
+    """Where it ended. 0 if it arrived."""
 
 
 def route_cost(theta: Floats | float, time_s: Floats, exposure: Floats) -> Floats:
@@ -77,6 +79,7 @@ def route(frames: Iterable[Frame], scenario: RiskAwareAttack) -> Route:
     start = next(frames).world
     limit_s, to_go_m = scenario.limit_s(start.entities), scenario.to_go_m(start)
     time_s, exposure, reached = np.zeros_like(limit_s), np.zeros_like(limit_s), to_go_m <= 0
+    left_m = np.maximum(to_go_m, 0)
     for frame in frames:
         flying = ~reached & (time_s < limit_s)
         before_m, to_go_m = to_go_m, scenario.to_go_m(frame.world)
@@ -85,9 +88,10 @@ def route(frames: Iterable[Frame], scenario: RiskAwareAttack) -> Route:
         time_s += share * frame.elapsed_s
         exposure += share * frame.elapsed_s * exposure_rate(frame.world, 0)
         reached |= arriving
+        left_m = np.where(flying, np.maximum(to_go_m, 0), left_m)
         if (reached | (time_s >= limit_s)).all():
             break
-    return Route(time_s, exposure, reached)
+    return Route(time_s, exposure, reached, left_m)
 
 
 class Reversals:

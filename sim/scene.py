@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redair.sim.kernel import Floats, Ints, Records, distance, kernel, opposed, slot_of
+from redair.sim.kernel import Floats, Ints, Records, kernel, opposed, slot_of, squared_distance
 from redair.sim.world import Kind, World
 
 SAME_FIGHT_M = 250e3
@@ -76,13 +76,14 @@ def _survey(
                 mark = mark * 1000003 + other.uid
             if not (is_target or is_friend):
                 continue
-            range_m, seen = math.inf, False
+            closest, seen = math.inf, False
             for member in range(members.shape[1]):
                 if friends[row, member] >= 0:
-                    apart = distance(entities[row, members[row, member]], other)
-                    range_m = min(range_m, apart)
-                    seen = seen or apart <= detection_m[row, member]
-                    is_friend = is_friend and members[row, member] != slot
+                    apart = squared_distance(entities[row, members[row, member]], other)
+                    closest = min(closest, apart)
+                    seen |= apart <= detection_m[row, member] ** 2
+                    is_friend &= members[row, member] != slot
+            range_m = math.sqrt(closest)
             if is_target:
                 targets[row, n_targets] = slot if seen else -1
                 ranges[n_targets] = range_m
@@ -125,14 +126,15 @@ def _contact(entities: Records, members: Ints, kind: int, uids: Ints, ranges: Fl
     for row in range(members.shape[0]):
         for member in range(members.shape[1]):
             aircraft = entities[row, members[row, member]]
-            best, best_m = slot_of(entities, row, uids[row, member]), math.inf
+            best, least = slot_of(entities, row, uids[row, member]), math.inf
             if best >= 0:
-                best_m = distance(aircraft, entities[row, best])
+                least = squared_distance(aircraft, entities[row, best])
             elif kind != 0:
                 for slot in range(entities.shape[1]):
                     other = entities[row, slot]
-                    if other.kind == kind and opposed(aircraft, other) and distance(aircraft, other) < best_m:
-                        best, best_m = slot, distance(aircraft, other)
+                    if other.kind == kind and opposed(aircraft, other):
+                        apart = squared_distance(aircraft, other)
+                        best, least = slot if apart < least else best, min(apart, least)
             uids[row, member] = entities[row, best].uid if best >= 0 else 0
             radii[row, member] = entities[row, best].radius_m if best >= 0 else 0.0
-            ranges[row, member] = best_m
+            ranges[row, member] = math.sqrt(least)

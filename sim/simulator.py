@@ -35,9 +35,7 @@ class Frame:
     """Since the frame before. The first frame has 0."""
 
 
-def fly(
-    simulator: Simulator, flights: Sequence[tuple[Controller, Team]], ticks_s: Iterable[float]
-) -> Iterator[Frame]:
+def fly(simulator: Simulator, flights: Sequence[tuple[Controller, Team]], ticks_s: Iterable[float]) -> Iterator[Frame]:
     """Yield the start, then the outcome of each tick."""
     yield Frame(simulator.world, 0.0)
     for tick_s in ticks_s:

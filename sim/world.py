@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from redair.sim.kernel import Floats, Ints, Records
+from redair.sim.kernel import Floats, Ints, Records, kernel
 
 
 class Kind(IntEnum):
@@ -73,5 +73,13 @@ class World:
 
     def at(self, field: str, slots: Ints) -> np.ndarray:
         """One field of the entities in `slots`, which is (rows, n)."""
-        values: np.ndarray = self.entities[field][np.arange(len(slots))[:, None], slots]
+        values = np.empty(slots.shape, ENTITY[field])
+        _gather(self.entities[field], slots, values)
         return values
+
+
+@kernel
+def _gather(field: np.ndarray, slots: Ints, values: np.ndarray) -> None:
+    for row in range(slots.shape[0]):
+        for column in range(slots.shape[1]):
+            values[row, column] = field[row, slots[row, column]]

@@ -18,13 +18,13 @@ class Coordinated(Scenario):
     mission: ClassVar[str]
     aircraft_word: ClassVar[str]
 
-    aircraft: int = Field(3, ge=1, le=256)
-    targets: int = Field(3, ge=1, le=256)
-    trainees: int = Field(0, ge=0)
+    aircraft: int = Field(default=3, ge=1, le=256)
+    targets: int = Field(default=3, ge=1, le=256)
+    trainees: int = Field(default=0, ge=0)
     """How many of the aircraft someone else flies, each to a target picked at random."""
-    lost_at_s: float | None = Field(None, ge=0)
+    lost_at_s: float | None = Field(default=None, ge=0)
     """When the team's first aircraft vanishes."""
-    joins_at_s: float | None = Field(None, ge=0)
+    joins_at_s: float | None = Field(default=None, ge=0)
     """When the team's last aircraft appears."""
     duration_s: float = Field(gt=0, le=86_400)
     start_east_km: Kilometres = (-20, 20)
@@ -77,7 +77,7 @@ class CoordinatedAttack(Coordinated):
     mission = "attack"
     aircraft_word = "attacker"
 
-    duration_s: float = Field(500, gt=0, le=86_400)
+    duration_s: float = Field(default=500, gt=0, le=86_400)
     start_north_km: Kilometres = (-40, -25)
     target_east_km: Kilometres = (-35, 35)
     target_north_km: Kilometres = (0, 40)
@@ -97,7 +97,7 @@ class NearAttack(CoordinatedAttack):
 
     name = "coordinated_attack_near"
 
-    duration_s: float = Field(300, gt=0, le=86_400)
+    duration_s: float = Field(default=300, gt=0, le=86_400)
     start_east_km: Kilometres = (-35, 35)
     start_north_km: Kilometres = (0, 40)
 
@@ -109,11 +109,11 @@ class CoordinatedDefense(Coordinated):
     mission = "defense"
     aircraft_word = "defender"
 
-    duration_s: float = Field(600, gt=0, le=86_400)
+    duration_s: float = Field(default=600, gt=0, le=86_400)
     start_north_km: Kilometres = (-20, -5)
-    assets_km: _Points = Field(((-25, 0), (0, 5), (25, 0)), min_length=1)
+    assets_km: _Points = Field(default=((-25, 0), (0, 5), (25, 0)), min_length=1)
     """(east, north). For another number of raiders, that many are spread evenly along this line."""
-    bases_km: _Points = Field(((-70, 45), (0, 70), (70, 45)), min_length=1)
+    bases_km: _Points = Field(default=((-70, 45), (0, 70), (70, 45)), min_length=1)
     raider_policy: str = "raider-tree"
 
     def ids(self) -> list[str]:

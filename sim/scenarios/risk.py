@@ -26,8 +26,8 @@ class RiskAwareAttack(Scenario):
     threat_along: _Fraction = (0.5, 0.5)
     """A threat's place from the start (0) to the target (1)."""
     threat_east_km: Annotated[Span, within(-500, 500)] = (0, 0)
-    reach_km: float = Field(2, gt=0, le=4)
-    duration_s: float = Field(400, gt=0, le=86_400)
+    reach_km: float = Field(default=2, gt=0, le=4)
+    duration_s: float = Field(default=400, gt=0, le=86_400)
     """For a route of up to 70 km at 250 m/s or more. Longer or slower gets time in proportion."""
 
     def ids(self) -> list[str]:
@@ -78,5 +78,5 @@ class ThreatField(RiskAwareAttack):
     threat_radius_km: Annotated[Span, within(0.5, 200)] = (5, 30)
     threat_along: _Fraction = (0, 1)
     threat_east_km: Annotated[Span, within(-500, 500)] = (-25, 25)
-    duration_s: float = Field(800, gt=0, le=86_400)
+    duration_s: float = Field(default=800, gt=0, le=86_400)
     """The best way round a wall of threats can be twice the direct route."""

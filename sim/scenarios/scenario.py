@@ -37,10 +37,10 @@ class Scenario(Settings):
     speed_mps: Annotated[Span, within(50, 700)] = (250, 250)
     """Drawn for each side."""
     lag_s: Annotated[Span, within(0, 5)] = (0, 0)
-    position_noise_m: float = Field(0, ge=0, le=5000)
+    position_noise_m: float = Field(default=0, ge=0, le=5000)
     """Standard deviation on each axis of every aircraft's reported position, drawn afresh each tick."""
-    tick_s: float = Field(1, ge=0.001, le=60)
-    tick_jitter: float = Field(0, ge=0, lt=1)
+    tick_s: float = Field(default=1, ge=0.001, le=60)
+    tick_jitter: float = Field(default=0, ge=0, lt=1)
     """Each tick is longer or shorter by up to this fraction."""
 
     @abstractmethod
@@ -76,9 +76,7 @@ class Scenario(Settings):
         return rng.uniform(*self.speed_mps, (episodes, 1))
 
 
-def put(
-    entities: Records, kind: Kind, side: Side, east_km: Floats | float, north_km: Floats | float
-) -> Records:
+def put(entities: Records, kind: Kind, side: Side, east_km: Floats | float, north_km: Floats | float) -> Records:
     entities["kind"], entities["side"] = kind, side
     entities["east_m"], entities["north_m"] = east_km * KM, north_km * KM
     return entities

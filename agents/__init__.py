@@ -1,0 +1,1 @@
+"""Policy files and their runtime, networks, learners, recipes and evaluation."""

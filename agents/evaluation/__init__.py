@@ -1,0 +1,1 @@
+"""Scores on unseen episodes, beside the baselines."""

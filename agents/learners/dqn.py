@@ -1,0 +1,94 @@
+"""Deep Q-learning (Mnih et al., 2015) with prioritised replay.
+
+A preference is part of the observation and of each transition's reward, so one network learns them all.
+"""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch.nn import functional
+
+from redair.agents.learners.interfaces import Learner, OffPolicy, Optimiser, follow
+from redair.agents.learners.replay import Priorities
+from redair.agents.networks.interfaces import Architecture, Shapes
+from redair.envs.parts import Choice
+from redair.envs.task import BatchedTask, step_together
+from redair.sim.errors import InputError
+
+
+class Dqn(OffPolicy):
+    double: bool = True
+    """The online network picks the later action and the target network values it."""
+    gap: float = Field(default=0, ge=0, lt=1)
+    """Advantage learning (Bellemare et al., 2016): widens the best action's lead by 1 / (1 − gap)."""
+    epsilon: float = Field(default=0.3, ge=0, le=1)
+    final_epsilon: float = Field(default=0.02, ge=0, le=1)
+    exploring: float = Field(default=0.5, gt=0, le=1)
+    """The part of the run over which epsilon falls."""
+    priority: float = Field(default=0.6, ge=0, le=1)
+    """The exponent on the error. 0 draws evenly."""
+    correction: float = Field(default=0.4, ge=0, le=1)
+    """The exponent on importance weights at the start. It rises to 1."""
+
+    def start(self, tasks: Sequence[BatchedTask], networks: Architecture, rng: np.random.Generator) -> Learner:
+        if not isinstance(tasks[0].space, Choice):
+            raise InputError("dqn needs actions that are a choice, such as detour_v0 or turn_steps_v0")
+        if len({task.observations.shape[1:] for task in tasks}) > 1:
+            raise InputError("dqn needs every variant to give observations of one shape")
+        return _Learner(self, tasks, networks, rng)
+
+
+class _Learner:
+    def __init__(
+        self, settings: Dqn, tasks: Sequence[BatchedTask], networks: Architecture, rng: np.random.Generator
+    ) -> None:
+        self._settings, self._tasks, self._rng = settings, tasks, rng
+        self._online = networks.values(Shapes(tasks[0].observations.shape[1:], tasks[0].space))
+        self.policy = deepcopy(self._online).requires_grad_(False)  # The target network.
+        self._optimiser = Optimiser(self._online, settings.learning_rate, settings.decay, clip=10)
+        self._replay = settings.replay(settings.capacity)
+        self._priorities = Priorities(settings.capacity, settings.priority)
+        self._rounds = 0
+
+    def learn(self, progress: float) -> dict[str, float]:
+        settings = self._settings
+        self._rounds += 1
+        left = max(1 - progress / settings.exploring, 0)
+        epsilon = settings.final_epsilon + (settings.epsilon - settings.final_epsilon) * left
+        observations = np.concatenate([task.observations for task in self._tasks])
+        with torch.no_grad():
+            actions = self._online(torch.from_numpy(observations)).argmax(dim=-1).numpy()
+        at_random = self._rng.integers(self._tasks[0].space.size, size=actions.shape)
+        actions = np.where(self._rng.random(actions.shape) < epsilon, at_random, actions)
+        step = step_together(self._tasks, actions)
+        self._priorities.admit(self._replay.add(observations, actions, step))
+        measures = {"reward": float((step.rewards * step.weights).sum(axis=-1).mean()), "epsilon": epsilon}
+        if self._rounds > settings.warm_up + settings.steps:
+            for _ in range(settings.updates):
+                measures |= self._update(progress)
+        return measures
+
+    def _update(self, progress: float) -> dict[str, float]:
+        settings = self._settings
+        correction = settings.correction + (1 - settings.correction) * progress
+        places, weights = self._priorities.sample(settings.batch, correction, self._rng)
+        batch = self._replay.take(places)
+        taken, values = batch.actions[..., None], self._online(batch.observations)
+        with torch.no_grad():
+            # y = r + γ Q'(s', argmax Q(s', ·)) − gap · (max Q(s, ·) − Q(s, a))
+            later = self.policy(batch.later)
+            best = (self._online(batch.later) if settings.double else later).argmax(dim=-1, keepdim=True)
+            targets = batch.returns.sum(dim=-1, keepdim=True) + batch.discounts * later.gather(-1, best)
+            if settings.gap:
+                now = self.policy(batch.observations)
+                targets -= settings.gap * (now.amax(dim=-1, keepdim=True) - now.gather(-1, taken))
+        values = values.gather(-1, taken)
+        losses = functional.smooth_l1_loss(values, targets, reduction="none", beta=settings.huber)
+        loss = (losses.mean(dim=(1, 2)) * torch.from_numpy(weights)).mean()
+        self._optimiser.descend(loss, progress)
+        self._priorities.update(places, (values.detach() - targets).abs().mean(dim=(1, 2)).numpy())
+        follow(self.policy, self._online, settings.target_rate)
+        return {"loss": loss.item()}

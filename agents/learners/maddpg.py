@@ -1,0 +1,116 @@
+"""Multi-agent deep deterministic policy gradient (Lowe et al., 2017).
+
+Actors act on their observations. A critic that sees every observation and action guides them in training.
+"""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional
+
+from redair.agents.learners.interfaces import Learner, OffPolicy, Optimiser, follow
+from redair.agents.learners.replay import Batch
+from redair.agents.networks.interfaces import Architecture, Shapes
+from redair.envs.parts import Choice
+from redair.envs.task import BatchedTask
+
+
+class Maddpg(OffPolicy):
+    """With several tasks, `batch` and `capacity` are scaled to each one's share of the worlds."""
+
+    actor_learning_rate: float | None = Field(default=None, gt=0)
+    """None: the critic's."""
+    actor_every: int = Field(default=1, ge=1)
+    """Critic updates for each update of the actor."""
+    noise: float = Field(default=0.3, ge=0)
+    """The spread of the noise on continuous actions, or the chance of a choice made at random."""
+    final_noise: float = Field(default=0.1, ge=0)
+    restraint: float = Field(default=1e-3, ge=0)
+    """A penalty on the square of the actor's output, which keeps it from saturating."""
+
+    def start(self, tasks: Sequence[BatchedTask], networks: Architecture, rng: np.random.Generator) -> Learner:
+        return _Learner(self, tasks, networks, rng)
+
+
+class _Learner:
+    def __init__(
+        self, settings: Maddpg, tasks: Sequence[BatchedTask], networks: Architecture, rng: np.random.Generator
+    ) -> None:
+        self._settings, self._tasks, self._rng = settings, tasks, rng
+        shapes = Shapes(tasks[0].observations.shape[1:], tasks[0].space)
+        self._chooses = isinstance(shapes.space, Choice)
+        self._actor, self._critic = networks.actor(shapes), networks.critic(shapes)
+        self.policy = deepcopy(self._actor).requires_grad_(False)  # The target actor, and the steadier one.
+        self._target_critic = deepcopy(self._critic).requires_grad_(False)
+        actor_rate = settings.actor_learning_rate or settings.learning_rate
+        self._actor_optimiser = Optimiser(self._actor, actor_rate, settings.decay)
+        self._critic_optimiser = Optimiser(self._critic, settings.learning_rate, settings.decay)
+        self._shares = [len(task.observations) / len(tasks[0].observations) for task in tasks]
+        self._replays = [settings.replay(max(round(settings.capacity * share), 1)) for share in self._shares]
+        self._rounds = self._updates = 0
+
+    def learn(self, progress: float) -> dict[str, float]:
+        settings, turn = self._settings, self._rounds % len(self._tasks)
+        task, replay = self._tasks[turn], self._replays[turn]
+        self._rounds += 1
+        observations = task.observations
+        actions = self._explore(task, settings.noise + (settings.final_noise - settings.noise) * progress)
+        ours = actions[:, : task.members]
+        step = task.step(ours.argmax(axis=-1) if self._chooses else ours)
+        replay.add(observations, actions, step)
+        task.reset(np.flatnonzero(step.over))
+        measures = {"reward": float((step.rewards * step.weights).sum(axis=-1).mean())}
+        if self._rounds > (settings.warm_up + settings.steps) * len(self._tasks):
+            for _ in range(settings.updates):
+                batch = replay.sample(max(round(settings.batch * self._shares[turn]), 1), self._rng)
+                measures |= self._update(batch, progress)
+        return measures
+
+    @torch.no_grad()
+    def _explore(self, task: BatchedTask, noise: float) -> np.ndarray:
+        output: np.ndarray = self._actor(torch.from_numpy(task.observations)).numpy()
+        if not self._chooses:
+            noisy: np.ndarray = np.clip(output + noise * self._rng.standard_normal(output.shape), -1, 1)
+            return noisy.astype(np.float32)
+        at_random = self._rng.random((*output.shape[:2], 1)) < noise
+        choices = (output * np.where(at_random, 0.002, 1) + self._rng.gumbel(size=output.shape)).argmax(axis=-1)
+        one_hot: np.ndarray = np.eye(output.shape[-1], dtype=np.float32)[choices]
+        return one_hot
+
+    def _greedy(self, output: Tensor) -> Tensor:
+        return functional.one_hot(output.argmax(dim=-1), output.shape[-1]).float() if self._chooses else output
+
+    def _update(self, batch: Batch, progress: float) -> dict[str, float]:
+        settings, critic = self._settings, self._critic
+        self._updates += 1
+        with torch.no_grad():
+            # y = r + γ Q'(x', μ'(o'))
+            later_actions = self._greedy(self.policy(batch.later))
+            encoded = self._target_critic.encode(batch.later)
+            later_values = self._target_critic.value(batch.later, encoded, later_actions, later_actions)
+            returns = batch.returns if critic.by_component else batch.returns.sum(dim=-1, keepdim=True)
+            targets = returns + batch.discounts * later_values
+        encoded = critic.encode(batch.observations)
+        values = critic.value(batch.observations, encoded, batch.actions, batch.actions)
+        critic_loss = functional.smooth_l1_loss(values, targets, beta=settings.huber)
+        self._critic_optimiser.descend(critic_loss, progress)
+        measures = {"critic_loss": critic_loss.item()}
+        if self._updates % settings.actor_every:
+            return measures
+
+        # ∇θ μ(o) ∇a Q(x, a) at a = μ(o). A choice is a Gumbel-softmax sample, straight through.
+        actions = output = self._actor(batch.observations)
+        if self._chooses:
+            soft = torch.softmax(output + torch.from_numpy(self._rng.gumbel(size=output.shape)).float(), dim=-1)
+            actions = self._greedy(soft) + soft - soft.detach()
+            output = torch.where(output > -1e3, output, 0)  # Absent choices carry no penalty.
+        value = critic.value(batch.observations, encoded.detach(), actions, batch.actions).sum(dim=-1).mean()
+        self._actor_optimiser.descend(settings.restraint * output.square().mean() - value, progress)
+        rate = min(settings.target_rate * settings.actor_every, 1)
+        follow(self.policy, self._actor, rate)
+        follow(self._target_critic, critic, rate)
+        return measures | {"value": value.item()}

@@ -1,0 +1,1 @@
+"""Actors, critics and value networks. These need the `train` extra."""
