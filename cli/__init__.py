@@ -1,0 +1,1 @@
+"""The `redair` command: parse, wire together, print."""

@@ -1,0 +1,3 @@
+from redair.cli.main import main
+
+main()
