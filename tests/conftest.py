@@ -1,0 +1,66 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from redair.bridges.client import Client
+from redair.bridges.spawn import spawned_server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def policies_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("policies")
+
+
+@pytest.fixture(scope="session")
+def address(policies_folder):
+    """Of a real server in another process, which also serves `policies_folder`."""
+    with spawned_server(policies_folder) as address:
+        yield address
+
+
+@pytest.fixture
+def client(address):
+    with Client(address, timeout_s=30) as client:
+        yield client
+
+
+@pytest.fixture
+def redair(monkeypatch, capsys, tmp_path):
+    """Runs the command in this process, in an empty folder. Gives its output, or its error with `fails`."""
+    from redair.cli.main import main
+
+    def run(*arguments, fails=False):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["redair", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        assert bool(stop.value.code) == fails, (stop.value.code, capsys.readouterr())
+        return str(stop.value.code) if fails else capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs Python in another process, in an empty folder, and gives its output."""
+
+    def run(*arguments, **options):
+        done = subprocess.run(
+            [sys.executable, *map(str, arguments)], cwd=tmp_path, capture_output=True, text=True, timeout=200, **options
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
