@@ -76,7 +76,6 @@ class Run:
     ) -> None:
         self.recipe, self.seed, self._cpu_s = recipe, seed, cpu_s
         torch.set_num_threads(1)  # These networks are too small to gain from more.
-        torch.set_flush_denormal(True)
         torch.manual_seed(seed)
         task_rng, learner_rng = generator(Purpose.TRAINING, seed).spawn(2)
         try:
@@ -98,7 +97,7 @@ class Run:
         measures, progress, spent_s, times = defaultdict(list), 0.0, 0.0, self.recipe.selection.times
         while progress < 1:
             start_s = time.process_time()
-            for name, value in self._learner.learn(progress).items():
+            for name, value in self._learn(progress).items():
                 if not math.isfinite(value):
                     raise InputError(
                         f"training diverged: {name} is {value} in round {self.rounds}; lower learning_rate"
@@ -110,6 +109,13 @@ class Run:
             if score or self.rounds % _REPORT_EVERY == 0:
                 yield Report(self.rounds, {name: float(np.mean(seen)) for name, seen in measures.items()}, score)
                 measures.clear()
+
+    def _learn(self, progress: float) -> dict[str, float]:
+        torch.set_flush_denormal(True)  # Much faster, but it changes all arithmetic on this thread.
+        try:
+            return self._learner.learn(progress)
+        finally:
+            torch.set_flush_denormal(False)
 
     def _select(self) -> Score:
         recipe = self.recipe

@@ -15,6 +15,8 @@ from redair.sim.world import Kind, World
 OWN_NUMBERS = 8
 THREATS = 6
 THREAT_NUMBERS = 12
+OWN_SIDEWAYS, THREAT_SIDEWAYS = (3,), (2, 5, 9, 10)
+"""The numbers that change sign when the picture is mirrored about the line to the goal."""
 RAYS = len(DETOURS_RAD)
 RAY_NUMBERS = 3
 _RAY_DIRECTIONS = np.stack([np.cos(DETOURS_RAD), np.sin(DETOURS_RAD)], axis=1)
