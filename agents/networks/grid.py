@@ -5,6 +5,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from redair.agents.networks.interfaces import Architecture, Critic, Shapes
+from redair.agents.networks.mlp import perceptron
 from redair.envs.grid_observer import Cell
 from redair.envs.parts import Choice
 from redair.sim.errors import InputError
@@ -13,6 +14,7 @@ _ABSENT = -1e4
 """The logit of a target that is not there."""
 _SHARPNESS = 4.0
 _AIRCRAFT, _TARGETS = 0, 1
+_SYMMETRIC = (Cell.AHEAD, Cell.RANGE, Cell.NEAR, Cell.NEAR_AHEAD, Cell.OPENING, Cell.SPEED)
 
 
 def _cells_first(grid: Tensor) -> Tensor:
@@ -83,22 +85,37 @@ class _Chooser(nn.Module):
 
 
 class _Steerer(_Chooser):
-    """Each cell proposes a direction, turned aside from its bearing, and a message. The chooser weighs them."""
+    """Each cell proposes a direction, turned aside from its bearing, and a message. The chooser weighs them.
 
-    def __init__(self, numbers: int, sizes: "Grid", message: int) -> None:
+    A proposal rests on one pair's geometry and the team's messages, so it holds for a team of any size.
+    It is mirror-symmetric, and near the nose it cannot tell which side the target is on: it would
+    learn to overcorrect, and chatter.
+    """
+
+    def __init__(self, sizes: "Grid", message: int) -> None:
         super().__init__(sizes)
-        self.steering = _Trunk(numbers, sizes.width, 1)
-        self.aside = nn.Linear(sizes.width, 1, bias=False)
+        self.steering = perceptron([len(_SYMMETRIC) + 2 + message, sizes.width, sizes.width])
+        self.aside = nn.Linear(sizes.width, 2, bias=False)
         nn.init.zeros_(self.aside.weight)
         self.message = nn.Linear(sizes.width, message) if message else None
+        self.symmetric = nn.Buffer(torch.tensor(_SYMMETRIC))
         self.quarter_turn = nn.Buffer(torch.tensor([[0.0, 1.0], [-1.0, 0.0]]))
 
     def forward(self, observations: Tensor) -> Tensor:
         grid = _cells_first(observations)
-        cells = self.steering(grid)[0]
-        attention, bearings = torch.softmax(_SHARPNESS * self.weigh(grid), _TARGETS), _number(grid, Cell.AHEAD, 2)
-        actions = (attention * (bearings + self.aside(cells) * (bearings @ self.quarter_turn))).sum(_TARGETS)
-        actions = _unit(actions)
+        crossing, bearings = _number(grid, Cell.CROSSING), _number(grid, Cell.AHEAD, 2)
+        sided = torch.cat([crossing, _number(grid, Cell.RIGHT) * (1 - _number(grid, Cell.AHEAD))], dim=-1)
+        numbers = [grid.index_select(-1, self.symmetric), sided * crossing]
+        if self.message:
+            said = grid[..., len(Cell) :]
+            heard = (said.sum(_AIRCRAFT, keepdim=True) - said) / (1 + _number(grid, Cell.FLOWN).sum(_AIRCRAFT, True))
+            numbers.append(heard)
+        cells = torch.relu(self.steering(torch.cat(numbers, dim=-1)))
+        aside = (self.aside(cells) * sided).sum(-1, keepdim=True)
+        # Outnumbered, it attends more softly, and so flies between two targets instead of at each in turn.
+        sharpness = _SHARPNESS * torch.exp(1.5 * _number(grid, Cell.ODDS).amin(_TARGETS, True).clamp(max=0))
+        attention = torch.softmax(sharpness * self.weigh(grid), _TARGETS)
+        actions = _unit((attention * _unit(bearings + aside * (bearings @ self.quarter_turn))).sum(_TARGETS))
         if self.message:
             actions = torch.cat([actions, torch.tanh((attention * self.message(cells)).sum(_TARGETS))], dim=-1)
         return actions.transpose(0, 1)
@@ -152,10 +169,8 @@ class Grid(Architecture):
     heads: int = Field(default=0, ge=0, le=64)
 
     def actor(self, shapes: Shapes) -> nn.Module:
-        numbers, message = self._sizes(shapes)
-        if isinstance(shapes.space, Choice):
-            return _Chooser(self)
-        return _Steerer(numbers, self, message)
+        message = self._sizes(shapes)[1]
+        return _Chooser(self) if isinstance(shapes.space, Choice) else _Steerer(self, message)
 
     def critic(self, shapes: Shapes) -> Critic:
         numbers, message = self._sizes(shapes)
