@@ -18,7 +18,7 @@ DEAD_BAND = 0.2
 _AIM_AHEAD_S = 4.0
 """Autopilots ease off as they near the track, so a steady turn aims this far ahead."""
 _LOAD_FACTORS = np.array([-4.0, -3.0, -2.0, 0.0, 2.0, 3.0, 4.0])
-DETOURS_DEG = (0, 3, 6, 10, 14, 18, 23, 28, 34, 40, 47, 55, 65, 76, 88, 105)
+DETOURS_DEG = (0, 3, 6, 10, 14, 18, 23, 28, 34, 40, 47, 55, 65, 76, 90, 110, 135, 165)
 DETOURS_RAD = np.radians(np.concatenate([-np.array(DETOURS_DEG[:0:-1]), DETOURS_DEG]))
 
 
@@ -121,7 +121,7 @@ def _assign(entities: Records, targets: Ints, choices: Ints, intents: Records) -
 
 
 class Detour(Actions):
-    """A track, as one of 31 angles from the bearing of the aircraft's goal."""
+    """A track, as one of 35 angles from the bearing of the aircraft's goal."""
 
     def space(self, scene: Scene) -> Choice:
         return Choice(len(DETOURS_RAD))

@@ -43,6 +43,7 @@ class _Values(nn.Module):
         self.threat = perceptron([THREAT_NUMBERS, threat_width, threat_width])
         self.body = perceptron([OWN_NUMBERS + 2 * threat_width + _PARTS[2], width, width, width])
         self.head = nn.Linear(width, 1 + 2 * _HARMONICS)
+        self.scale = nn.Linear(width, 1)  # Values deep in a threat are a thousand times those in the clear.
         orders = torch.arange(1, _HARMONICS + 1)[:, None]
         angles = orders * torch.tensor(DETOURS_RAD, dtype=torch.float32)
         waves = torch.cat([torch.cos(angles) - 1, torch.sin(angles)]) / torch.cat([orders, orders]) ** 1.5
@@ -57,7 +58,8 @@ class _Values(nn.Module):
         threats = threats.reshape(-1, THREATS, THREAT_NUMBERS)
         encoded = torch.relu(self.threat(threats)) * threats[..., :1]
         joined = torch.cat([own, encoded.sum(dim=1), encoded.amax(dim=1), rays], dim=-1)
-        values: Tensor = self.head(torch.relu(self.body(joined))) @ self.basis
+        features = torch.relu(self.body(joined))
+        values: Tensor = (self.head(features) * torch.exp(self.scale(features).clamp(max=6))) @ self.basis
         values = values + on_left * (values.flip(1) - values)
         return values.reshape(-1, observations.shape[1], RAYS)
 
