@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from redair.behavior_trees import traffic_scripts
 from redair.behavior_trees.baselines import fixed, rematching
 from redair.behavior_trees.raider import raider
 from redair.behavior_trees.tactics import feint, patrol, pincer
@@ -22,5 +23,9 @@ TREES: Registry[Callable[[], Controller]] = Registry(
         "defense-rematching": partial(rematching, Kind.AIRCRAFT),
         "attack-fixed": partial(fixed, Kind.ASSET),
         "attack-rematching": partial(rematching, Kind.ASSET),
+        "timed-dogleg": traffic_scripts.dogleg,
+        "sequencing-direct": traffic_scripts.direct,
+        "arrivals-first-come": traffic_scripts.first_come,
+        "arrivals-point-merge": traffic_scripts.point_merge,
     },
 )

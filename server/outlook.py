@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from redair.server.roster import Roster
 from redair.sim.controller import Relation, Sight
-from redair.sim.kernel import Ints, Records
+from redair.sim.kernel import Floats, Ints, Records
 
 _ALL_UP_TO = 16
 """Of one class. Past this, each aircraft sees as many of the nearest as its team is large, within _NEAREST."""
@@ -23,13 +23,13 @@ class Outlook:
         self._row_of[members] = np.arange(len(members))[:, None]
         named = np.concatenate([roster.table[field][members] for field in ("goal", "home")], axis=1)
         self._always = [np.array([[roster.slots[uid] for uid in row] for row in named.tolist()])]
-        self._crowds: list[Ints] = []
+        self._crowds: list[tuple[Ints, float | None]] = []
         for sight in sees:
             slots = _matching(roster.table[: roster.listed], sight, side)
             if len(slots) <= max(_ALL_UP_TO, self._nearest):
                 self._always.append(np.broadcast_to(slots, (len(members), len(slots))))
             else:
-                self._crowds.append(slots)
+                self._crowds.append((slots, sight.range_m))
         self._settled = None if self._crowds else self._merge(self._always)
 
     def slots(self, entities: Records) -> Ints:
@@ -38,8 +38,17 @@ class Outlook:
             return self._settled
         points = self._roster.points(entities["east_m"], entities["north_m"])
         ours = points[np.where(self._members == self._empty, self._members[:, :1], self._members)]
-        near = [crowd[KDTree(points[crowd]).query(ours, self._nearest)[1]] for crowd in self._crowds]
-        return self._merge([*self._always, *(each.reshape(len(ours), -1) for each in near)])
+        near = [self._near(ours, crowd, KDTree(points[crowd]), range_m) for crowd, range_m in self._crowds]
+        return self._merge([*self._always, *near])
+
+    def _near(self, ours: Floats, crowd: Ints, tree: KDTree, range_m: float | None) -> Ints:
+        if range_m is None:
+            return np.reshape(crowd[tree.query(ours, self._nearest)[1]], (len(ours), -1))
+        found = [list(set().union(*row)) for row in tree.query_ball_point(ours, range_m)]
+        slots = np.full((len(ours), max(map(len, found))), self._empty)
+        for row, places in enumerate(found):
+            slots[row, : len(places)] = crowd[places]
+        return slots
 
     def _merge(self, parts: list[Ints]) -> Ints:
         others = np.sort(np.concatenate(parts, axis=1), axis=1)

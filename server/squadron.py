@@ -19,8 +19,6 @@ from redair.sim.geodesy import LocalFrame
 from redair.sim.kernel import Floats, Records
 from redair.sim.world import World
 
-LARGEST_FLIGHT = 64
-"""A larger team flies as several rows, split in order of id, so that its cost stays linear."""
 _RECENTRE_M = 200e3
 _ACTIVE, _OVERRIDDEN, _FAILED = int(Status.ACTIVE), int(Status.OVERRIDDEN), int(Status.FAILED)
 _log = logging.getLogger(__name__)
@@ -153,7 +151,9 @@ def form_squadrons(roster: Roster) -> list[Squadron]:
     """Rows of very different sizes go apart, so that padding at most doubles the work."""
     groups: dict[tuple[int, int, int], list[tuple[str, list[int]]]] = defaultdict(list)
     for (team, side), slots in roster.members.items():
-        for start in range(0, len(slots), LARGEST_FLIGHT):
-            flight = slots[start : start + LARGEST_FLIGHT]
-            groups[id(roster.teams[team].controller), side, (len(flight) - 1).bit_length()].append((team, flight))
+        controller = roster.teams[team].controller
+        size = int(min(controller.profile.largest_flight, len(slots)))
+        for start in range(0, len(slots), size):
+            flight = slots[start : start + size]
+            groups[id(controller), side, (len(flight) - 1).bit_length()].append((team, flight))
     return [Squadron(roster, side, flights) for (_, side, _), flights in groups.items()]

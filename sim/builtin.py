@@ -1,6 +1,5 @@
 """The built-in tactical simulator: many worlds of one scenario, stepped together."""
 
-import math
 from copy import copy
 
 import numpy as np
@@ -8,10 +7,8 @@ import numpy as np
 from redair.sim import flight
 from redair.sim.kernel import Ints, Records
 from redair.sim.scenarios.scenario import Scenario
+from redair.sim.simulator import steps_s
 from redair.sim.world import Kind, World, empty_entities
-
-_LONGEST_STEP_S = 1.0
-_ACCELERATION_MPS2 = 5.0
 
 
 class BuiltinSimulator:
@@ -33,7 +30,7 @@ class BuiltinSimulator:
         self.scenario.place(entities, self._starts)
         airframes = np.zeros(entities.shape, flight.AIRFRAME)
         airframes["lag_s"] = self._starts.uniform(*self.scenario.lag_s, (len(rows), 1))
-        airframes["acceleration_mps2"] = _ACCELERATION_MPS2
+        airframes["acceleration_mps2"] = self.scenario.acceleration_mps2
         self.world.entities[rows], self._airframes[rows] = entities, airframes
         self.world.time_s[rows], self.limit_s[rows] = 0, self.scenario.limit_s(entities)
         self.world.episodes[rows] = self._starts.integers(2**62, size=len(rows))
@@ -59,8 +56,7 @@ class BuiltinSimulator:
         flight.take_commands(self._airframes, members, commands)
 
     def advance(self, seconds: float) -> None:
-        steps = math.ceil(seconds / _LONGEST_STEP_S)
-        for _ in range(steps):
-            flight.advance(self.world.entities, self._airframes, seconds / steps)
-        self.world.time_s[:] += seconds
-        self.scenario.happen(self.world)
+        for step_s in steps_s(seconds):
+            flight.advance(self.world.entities, self._airframes, step_s)
+            self.world.time_s[:] += step_s
+            self.scenario.happen(self.world)

@@ -39,6 +39,8 @@ class Sight:
 
     kind: Kind
     relation: Relation
+    range_m: float | None = None
+    """It must see every one this near a member. None: in a crowd, the nearest few will do."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Profile:
     goes_home: bool = False
     activities: tuple[str, ...] = ("",)
     notices: tuple[Notice, ...] = ()
+    largest_flight: float = 64
+    """A host may fly a larger team as several, which keeps its cost linear."""
 
     def settle(self, given: Mapping[str, float]) -> list[float]:
         """Every preference's value, in order: the given one, checked, or else the default."""

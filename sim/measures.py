@@ -119,7 +119,7 @@ class Reversals:
 
     @property
     def per_minute(self) -> float:
-        return 60 * self._count / self._flown_s
+        return 60 * self._count / max(self._flown_s, 1e-9)
 
 
 @kernel

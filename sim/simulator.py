@@ -1,5 +1,6 @@
 """The interface of whatever moves aircraft, and the loop that joins it to controllers."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -35,12 +36,19 @@ class Frame:
     """Since the frame before. The first frame has 0."""
 
 
+def steps_s(tick_s: float) -> list[float]:
+    """Equal parts of at most a second."""
+    steps = math.ceil(tick_s)
+    return [tick_s / steps] * steps
+
+
 def fly(simulator: Simulator, flights: Sequence[tuple[Controller, Team]], ticks_s: Iterable[float]) -> Iterator[Frame]:
-    """Yield the start, then the outcome of each tick."""
+    """Yield the start, then each step. A long tick has several, so that measures miss nothing."""
     yield Frame(simulator.world, 0.0)
     for tick_s in ticks_s:
         shown = simulator.show()
         for controller, team in flights:
             simulator.command(team.members, controller.command(shown, team))
-        simulator.advance(tick_s)
-        yield Frame(simulator.world, tick_s)
+        for step_s in steps_s(tick_s):
+            simulator.advance(step_s)
+            yield Frame(simulator.world, step_s)

@@ -33,6 +33,9 @@ class Party:
 
 class Scenario(Settings):
     name: ClassVar[str]
+    acceleration_mps2: ClassVar[float] = 5.0
+    usual_episodes: ClassVar[int] = 1000
+    """How many a score rests on, unless the user says otherwise."""
 
     speed_mps: Annotated[Span, within(50, 700)] = (250, 250)
     """Drawn for each side."""

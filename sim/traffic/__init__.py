@@ -1,0 +1,1 @@
+"""Air traffic: airliners, their schedule, the separation guard, and measures of their tracks."""
