@@ -35,6 +35,7 @@ def export_policy(module: torch.nn.Module, example: Observations, manifest: Mani
         # The newer exporter freezes the number of aircraft in recurrent networks, and embeds local paths.
         warnings.simplefilter("ignore", DeprecationWarning)
         warnings.simplefilter("ignore", torch.jit.TracerWarning)  # type: ignore[attr-defined]
+        warnings.filterwarnings("ignore", "Exporting a model to ONNX with a batch_size")  # `_compare` checks that.
         torch.onnx.export(
             module,
             (torch.from_numpy(example[:2]),),

@@ -28,6 +28,8 @@ NETWORKS: Registry[type[Architecture]] = Registry(
         "mlp": "redair.agents.networks.mlp:Mlp",
         "grid": "redair.agents.networks.grid:Grid",
         "threats": "redair.agents.networks.threats:Threats",
+        "pooled": "redair.agents.networks.neighbours:Pooled",
+        "bicnet": "redair.agents.networks.neighbours:BicNet",
     },
 )
 LEARNERS: Registry[type[Algorithm]] = Registry(
@@ -37,6 +39,7 @@ LEARNERS: Registry[type[Algorithm]] = Registry(
         "maddpg": "redair.agents.learners.maddpg:Maddpg",
         "dqn": "redair.agents.learners.dqn:Dqn",
         "rollout": "redair.agents.learners.rollout:Rollout",
+        "ppo": "redair.agents.learners.ppo:Ppo",
     },
 )
 _REPORT_EVERY = 50

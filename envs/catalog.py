@@ -4,18 +4,27 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from redair.envs import actions, missions, rewards
+from redair.envs import actions, missions, rewards, traffic_actions, traffic_observers, traffic_rewards, waypoints
 from redair.envs.grid_observer import GridObserver
 from redair.envs.history_observers import BearingHistory, PositionHistory
-from redair.envs.parts import Actions, Mission, Observer, Reward
+from redair.envs.parts import Actions, Observer, Reward
 from redair.envs.threat_observer import ThreatObserver
+from redair.sim.mission import Mission
 from redair.sim.registry import Registry
 from redair.sim.settings import Settings
+from redair.sim.traffic.missions import Arrivals, Merging, Timing
 
 MISSIONS: Registry[type[Mission]] = Registry(
     "mission",
     "redair.missions",
-    {"defense_v0": missions.Defense, "attack_v0": missions.Attack, "route_v0": missions.Route},
+    {
+        "defense_v0": missions.Defense,
+        "attack_v0": missions.Attack,
+        "route_v0": missions.Route,
+        "timing_v0": Timing,
+        "merging_v0": Merging,
+        "arrivals_v0": Arrivals,
+    },
 )
 OBSERVERS: Registry[type[Observer]] = Registry(
     "observer",
@@ -25,6 +34,12 @@ OBSERVERS: Registry[type[Observer]] = Registry(
         "threats_v0": ThreatObserver,
         "position_history_v0": PositionHistory,
         "bearing_history_v0": BearingHistory,
+        "slack_v0": traffic_observers.Slack,
+        "neighbours_v0": traffic_observers.Neighbours,
+        "thesis_timing_v0": traffic_observers.ThesisTiming,
+        "thesis_position_v0": traffic_observers.ThesisPosition,
+        "thesis_neighbours_v0": traffic_observers.ThesisNeighbours,
+        "waypoints_v0": waypoints.RouteObserver,
     },
 )
 ACTIONS: Registry[type[Actions]] = Registry(
@@ -36,6 +51,11 @@ ACTIONS: Registry[type[Actions]] = Registry(
         "track_v0": actions.Track,
         "target_v0": actions.Target,
         "detour_v0": actions.Detour,
+        "aim_v0": traffic_actions.Aim,
+        "stretch_v0": traffic_actions.Stretch,
+        "heading_change_v0": traffic_actions.HeadingChange,
+        "left_or_right_v0": traffic_actions.LeftOrRight,
+        "route_choice_v0": waypoints.RouteChoice,
     },
 )
 REWARDS: Registry[type[Reward]] = Registry(
@@ -46,6 +66,13 @@ REWARDS: Registry[type[Reward]] = Registry(
         "closing_v0": rewards.Closing,
         "risk_v0": rewards.Risk,
         "excess_v0": rewards.Excess,
+        "punctual_v0": traffic_rewards.Punctual,
+        "landing_error_v0": traffic_rewards.LandingError,
+        "spacing_v0": traffic_rewards.Spacing,
+        "loss_v0": traffic_rewards.Loss,
+        "thesis_timing_v0": traffic_rewards.ThesisTiming,
+        "thesis_duelling_timing_v0": traffic_rewards.ThesisDuellingTiming,
+        "thesis_sequencing_v0": traffic_rewards.ThesisSequencing,
     },
 )
 

@@ -4,20 +4,17 @@ from typing import Annotated, ClassVar
 
 import numpy as np
 
-from redair.envs.parts import Mission
 from redair.sim import autopilot
 from redair.sim.autopilot import Steering
 from redair.sim.controller import MemoryLayout, Notice, Preference, Profile, Relation, Sight, Team
-from redair.sim.kernel import Floats, Ints, Records, distance, inlined, kernel, opposed, slot_of
+from redair.sim.kernel import Floats, Ints, Records, distance, kernel, opposed, slot_of
+from redair.sim.mission import Mission, Trained, outside_training, untrained
 from redair.sim.scene import Scene, survey
 from redair.sim.settings import Span, within
 from redair.sim.world import Kind, World
 
 THETA = Preference("theta", 0.5, 1.0, 0.75, "keep clear", "press on")
 DETECTION = Preference("detection_km", 5.0, 500.0, 500.0, "short-sighted", "sees everything")
-_Count = Annotated[Span, within(0, 1e6)]
-_MARGIN = 0.05
-"""How far past what it was trained for a quantity may stray before the simulator is told."""
 
 
 class _Combat(Mission):
@@ -26,7 +23,7 @@ class _Combat(Mission):
     target_kind: ClassVar[Kind]
     need: ClassVar[str]
 
-    speed_mps: _Count = (250, 250)
+    speed_mps: Trained = (250, 250)
 
     def memory(self) -> MemoryLayout:
         return autopilot.MEMORY
@@ -34,17 +31,9 @@ class _Combat(Mission):
     def steer(self, world: World, team: Team) -> Records:
         return autopilot.steer(world, team)
 
-    def _notices(self, *others: tuple[str, str, tuple[float, float], str]) -> tuple[Notice, ...]:
-        untrained = [
-            Notice(code, f"{what} is outside the {low:g} to {high:g}{unit} that its policy was trained for.")
-            for code, what, (low, high), unit in [("untrained_speed", "Its speed", self.speed_mps, " m/s"), *others]
-        ]
-        return Notice("no_target", f"Holding its track: it needs {self.need}."), *untrained
-
-
-@inlined
-def _outside(value: float, span: tuple[float, float]) -> bool:
-    return not span[0] * (1 - _MARGIN) <= value <= span[1] * (1 + _MARGIN)
+    def _notices(self, *others: Notice) -> tuple[Notice, ...]:
+        speed = untrained("untrained_speed", "Its speed", self.speed_mps, " m/s")
+        return Notice("no_target", f"Holding its track: it needs {self.need}."), speed, *others
 
 
 class _Cover(_Combat):
@@ -52,8 +41,8 @@ class _Cover(_Combat):
 
     activity: ClassVar[str]
 
-    aircraft: _Count = (3, 3)
-    targets: _Count = (3, 3)
+    aircraft: Trained = (3, 3)
+    targets: Trained = (3, 3)
 
     def profile(self, summary: str, decision_period_s: float) -> Profile:
         return Profile(
@@ -64,15 +53,15 @@ class _Cover(_Combat):
             (Sight(self.target_kind, Relation.OPPOSING), Sight(Kind.AIRCRAFT, Relation.UNTEAMED_FRIEND)),
             activities=("", self.activity, "go to goal"),
             notices=self._notices(
-                ("untrained_team_size", "The size of its team", self.aircraft, ""),
-                ("untrained_target_count", "The number of its targets", self.targets, ""),
+                untrained("untrained_team_size", "The size of its team", self.aircraft),
+                untrained("untrained_target_count", "The number of its targets", self.targets),
             ),
         )
 
     def survey(self, world: World, team: Team) -> Scene:
         return survey(world, team.members, self.target_kind, _detection_m(team.preferences, DETECTION.maximum))
 
-    def direct(self, world: World, team: Team, scene: Scene) -> None:
+    def direct(self, world: World, team: Team, scene: Scene, period_s: float) -> None:
         _direct_cover(
             world.entities,
             scene.friends,
@@ -113,9 +102,9 @@ def _direct_cover(
             speed_mps = entities[row, friends[row, member]].speed_mps
             intent.activity = 1
             intent.notices = (
-                2 * _outside(speed_mps, trained[0])
-                + 4 * _outside(n_friends, trained[1])
-                + 8 * _outside(n_targets, trained[2])
+                2 * outside_training(speed_mps, trained[0])
+                + 4 * outside_training(n_friends, trained[1])
+                + 8 * outside_training(n_targets, trained[2])
             )
             if goals[row, member] >= 0:
                 intent.steering, intent.target = Steering.PURSUE, entities[row, goals[row, member]].uid
@@ -146,8 +135,8 @@ class Route(_Combat):
     need = "a goal or an opposing asset"
 
     theta: Annotated[Span, within(0, 1)] = (THETA.minimum, THETA.maximum)
-    route_km: _Count = (0, 70)
-    threats: _Count = (0, 1)
+    route_km: Trained = (0, 70)
+    threats: Trained = (0, 1)
 
     def memory(self) -> MemoryLayout:
         return {**super().memory(), "chosen": np.dtype(np.int64)}
@@ -163,8 +152,8 @@ class Route(_Combat):
             (Sight(Kind.ASSET, Relation.OPPOSING), Sight(Kind.THREAT, Relation.OPPOSING)),
             activities=("", "attack"),
             notices=self._notices(
-                ("untrained_range", "The distance to its goal", self.route_km, " km"),
-                ("untrained_threat_count", "The number of threats near its route", self.threats, ""),
+                untrained("untrained_range", "The distance to its goal", self.route_km, " km"),
+                untrained("untrained_threat_count", "The number of threats near its route", self.threats),
             ),
         )
 
@@ -173,7 +162,7 @@ class Route(_Combat):
         _choose_goals(world.entities, team.members, scene.targets, team.memory["chosen"], scene.goals)
         return scene
 
-    def direct(self, world: World, team: Team, scene: Scene) -> None:
+    def direct(self, world: World, team: Team, scene: Scene, period_s: float) -> None:
         trained = (self.speed_mps, self.route_km, self.threats)
         _direct_route(world.entities, team.members, scene.goals, trained, team.memory["intent"])
 
@@ -213,7 +202,7 @@ def _direct_route(
                     threats += detour_m < 4 * threat.radius_m
             intent.steering, intent.target, intent.activity = Steering.DETOUR, goal.uid, 1
             intent.notices = (
-                2 * _outside(aircraft.speed_mps, trained[0])
-                + 4 * _outside(distance(aircraft, goal) / 1000, trained[1])
-                + 8 * _outside(threats, trained[2])
+                2 * outside_training(aircraft.speed_mps, trained[0])
+                + 4 * outside_training(distance(aircraft, goal) / 1000, trained[1])
+                + 8 * outside_training(threats, trained[2])
             )

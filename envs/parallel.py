@@ -59,8 +59,13 @@ class ParallelTask(ParallelEnv):  # type: ignore[misc]
             self.task.reset(np.arange(1))
         else:
             self.task = self._make(np.random.default_rng(seed))
-        self.agents, self._history = list(self.possible_agents), []
-        return self._observe(), {agent: {} for agent in self.agents}
+        absent = self.task.scenario.finished(self.task.simulator.world, self.task.team.members)
+        self.agents = [
+            each for member, each in enumerate(self.possible_agents) if absent is None or not absent[0, member]
+        ]
+        self._history = []
+        observations = self._observe()
+        return observations, self._infos(observations)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
@@ -84,8 +89,12 @@ class ParallelTask(ParallelEnv):  # type: ignore[misc]
             {agent: earned[member % len(earned)] for member, agent in live},
             {agent: ended[member] for member, agent in live},
             {agent: truncated and not ended[member] for member, agent in live},
-            {agent: {} for _, agent in live},
+            self._infos(observations),
         )
+
+    def _infos(self, observations: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:
+        masks = {agent: self.task.pilot.observer.legal(view) for agent, view in observations.items()}
+        return {agent: {} if mask is None else {"action_mask": mask.astype(np.int8)} for agent, mask in masks.items()}
 
     def _observe(self) -> dict[str, np.ndarray]:
         if self.render_mode:
@@ -119,7 +128,8 @@ class SingleAgent(gymnasium.Env[np.ndarray, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        return self._parallel.reset(seed)[0][self._agent], {}
+        observations, infos = self._parallel.reset(seed)
+        return observations[self._agent], infos[self._agent]
 
     def step(self, action: Any) -> tuple[np.ndarray, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = (

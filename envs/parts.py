@@ -1,12 +1,12 @@
-"""The four parts of a task. All but the reward are also used, unchanged, when a policy is served."""
+"""The parts of a task, besides its mission. All but the reward are also used, unchanged, when a policy is served."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
-from redair.sim.controller import MemoryLayout, Profile, Team
-from redair.sim.kernel import Floats, Ints, Records
+from redair.sim.controller import MemoryLayout, Team
+from redair.sim.kernel import Bools, Floats, Ints
 from redair.sim.scenarios.scenario import Scenario
 from redair.sim.scene import Scene
 from redair.sim.settings import Settings
@@ -29,27 +29,6 @@ class Choice:
     size: int
 
 
-class Mission(Settings):
-    """What a team is for: whom it looks at, what it can be told, and who flies without the network."""
-
-    @abstractmethod
-    def profile(self, summary: str, decision_period_s: float) -> Profile: ...
-
-    @abstractmethod
-    def survey(self, world: World, team: Team) -> Scene: ...
-
-    @abstractmethod
-    def direct(self, world: World, team: Team, scene: Scene) -> None:
-        """After each decision: apply goals, activities and notices to the intents."""
-
-    @abstractmethod
-    def steer(self, world: World, team: Team) -> Records:
-        """On every tick: the intents as commands."""
-
-    @abstractmethod
-    def memory(self) -> MemoryLayout: ...
-
-
 class Observer(Settings):
     """World to network input."""
 
@@ -64,6 +43,10 @@ class Observer(Settings):
         """One aircraft's observation out of one row's, for tools that want one for each agent."""
         view: Observations = observation[member]
         return view
+
+    def legal(self, view: Observations) -> Bools | None:
+        """Which choices one aircraft may make, where not all are allowed."""
+        return None
 
 
 class Actions(Settings):
@@ -88,6 +71,10 @@ class Reward(Settings):
 
     def potential(self, world: World, team: Team, scenario: Scenario) -> Floats | None:
         return None
+
+    def gain(self, before: Floats, after: Floats) -> Floats:
+        """What a tick pays for a change of potential."""
+        return after - before
 
     def rate(self, world: World, team: Team, scenario: Scenario) -> Floats | None:
         return None

@@ -31,8 +31,9 @@ class Pilot:
         self.memory: MemoryLayout = {**self.mission.memory(), **self.observer.memory(), **self.actions.memory()}
 
     def observe(self, world: World, team: Team, scene: Scene) -> Observations:
+        self.mission.prepare(world, team, scene)
         return self.observer.observe(world, team, scene)
 
     def decide(self, world: World, team: Team, scene: Scene, actions: Floats | Ints) -> None:
         self.actions.decode(world, team, scene, actions)
-        self.mission.direct(world, team, scene)
+        self.mission.direct(world, team, scene, self.spec.decision_period_s)

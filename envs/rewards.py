@@ -17,7 +17,7 @@ from redair.sim.world import World
 _Expected = TypeVar("_Expected", bound=Scenario)
 
 
-def _expect(scenario: Scenario, kind: type[_Expected]) -> _Expected:
+def expect(scenario: Scenario, kind: type[_Expected]) -> _Expected:
     if not isinstance(scenario, kind):
         raise InputError(f"this reward is not defined for the scenario {scenario.name}")
     return scenario
@@ -27,14 +27,14 @@ class Cover(Reward):
     """Equations 4 and 5: less each target's distance from the nearest aircraft, in km."""
 
     def rate(self, world: World, team: Team, scenario: Scenario) -> Floats:
-        return -cover_km(world, _expect(scenario, Coordinated))[:, None]
+        return -cover_km(world, expect(scenario, Coordinated))[:, None]
 
 
 class Closing(Reward):
     """The change in those distances. Discounted, it ranks policies as they do, and shows an action's effect."""
 
     def potential(self, world: World, team: Team, scenario: Scenario) -> Floats:
-        return -cover_km(world, _expect(scenario, Coordinated))[:, None]
+        return -cover_km(world, expect(scenario, Coordinated))[:, None]
 
 
 class Risk(Reward):
@@ -45,7 +45,7 @@ class Risk(Reward):
 
     def potential(self, world: World, team: Team, scenario: Scenario) -> Floats:
         potential = np.zeros((len(world.time_s), 1, 3))
-        potential[:, 0, 0] = np.maximum(_expect(scenario, RiskAwareAttack).to_go_m(world), 0) / -1000
+        potential[:, 0, 0] = np.maximum(expect(scenario, RiskAwareAttack).to_go_m(world), 0) / -1000
         return potential
 
     def rate(self, world: World, team: Team, scenario: Scenario) -> Floats:

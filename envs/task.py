@@ -182,7 +182,7 @@ class Task:
             earned = 0.0 if rate is None else rate * scenario.tick_s
             if potential is not None:
                 before, potential = potential, cast(Floats, self.reward.potential(world, team, scenario))
-                earned = earned + (potential - before)
+                earned = earned + self.reward.gain(before, potential)
             if finished is not None:
                 earned = earned * ~finished[:, :, None]
                 finished = finished | cast(Bools, scenario.finished(world, team.members))

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
-from redair.sim.kernel import Floats
+from redair.sim.kernel import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,14 @@ class Estimate:
 
 def mean(values: Floats) -> Estimate:
     return _around(float(values.mean()), values)
+
+
+def proportion(successes: Bools) -> Estimate:
+    """With Clopper and Pearson's interval, which stays honest at 0 and 100%."""
+    count, total = int(successes.sum()), len(successes)
+    low = float(betaincinv(count, total - count + 1, 0.025)) if count else 0.0
+    high = float(betaincinv(count + 1, total - count, 0.975)) if count < total else 1.0
+    return Estimate(count / total, (low, high))
 
 
 def ratio(numerators: Floats, denominators: Floats) -> Estimate | None:

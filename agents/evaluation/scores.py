@@ -1,6 +1,6 @@
 """What every scenario's scorer gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -17,6 +17,7 @@ class Score:
     """For JSON."""
     table: list[list[str]]
     """For people. The first row names the columns."""
+    remarks: Sequence[str] = ()
 
 
 class Scorer(Protocol):
@@ -27,6 +28,17 @@ class Scorer(Protocol):
 
 def figure(name: str, estimate: Estimate | None) -> dict[str, Any]:
     return {name: estimate and estimate.mean, f"{name}_ci95": estimate and estimate.interval}
+
+
+def tabulate(rows: Mapping[str, Mapping[str, Any]], columns: Mapping[str, tuple[str, str]]) -> list[list[str]]:
+    """`columns` gives each figure's heading and format."""
+    table = [["", *(heading for heading, _ in columns.values())]]
+    for name, figures in rows.items():
+        shown = (
+            "-" if figures.get(key) is None else format(figures[key], style) for key, (_, style) in columns.items()
+        )
+        table.append([name, *shown])
+    return table
 
 
 def words(estimate: Estimate | None, style: str) -> str:

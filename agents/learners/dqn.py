@@ -9,7 +9,6 @@ from copy import deepcopy
 import numpy as np
 import torch
 from pydantic import Field
-from torch.nn import functional
 
 from redair.agents.learners.interfaces import Learner, OffPolicy, Optimiser, follow
 from redair.agents.learners.replay import Priorities
@@ -28,6 +27,13 @@ class Dqn(OffPolicy):
     final_epsilon: float = Field(default=0.02, ge=0, le=1)
     exploring: float = Field(default=0.5, gt=0, le=1)
     """The part of the run over which epsilon falls."""
+    epsilon_decay: float | None = Field(default=None, gt=0, le=1)
+    """Instead, epsilon is multiplied by this after each episode."""
+    copy_every: int = Field(default=1, ge=1)
+    """Updates between moves of the target network. With a `target_rate` of 1, each move is a copy."""
+    clip: float = Field(default=10, gt=0)
+    """The longest gradient."""
+    rmsprop: bool = False
     priority: float = Field(default=0.6, ge=0, le=1)
     """The exponent on the error. 0 draws evenly."""
     correction: float = Field(default=0.4, ge=0, le=1)
@@ -48,22 +54,27 @@ class _Learner:
         self._settings, self._tasks, self._rng = settings, tasks, rng
         self._online = networks.values(Shapes(tasks[0].observations.shape[1:], tasks[0].space))
         self.policy = deepcopy(self._online).requires_grad_(False)  # The target network.
-        self._optimiser = Optimiser(self._online, settings.learning_rate, settings.decay, clip=10)
+        self._optimiser = Optimiser(
+            self._online, settings.learning_rate, settings.decay, settings.clip, settings.rmsprop
+        )
         self._replay = settings.replay(settings.capacity)
         self._priorities = Priorities(settings.capacity, settings.priority)
-        self._rounds = 0
+        self._rounds = self._updates = self._episodes = 0
 
     def learn(self, progress: float) -> dict[str, float]:
         settings = self._settings
         self._rounds += 1
         left = max(1 - progress / settings.exploring, 0)
         epsilon = settings.final_epsilon + (settings.epsilon - settings.final_epsilon) * left
+        if settings.epsilon_decay:
+            epsilon = max(settings.epsilon * settings.epsilon_decay**self._episodes, settings.final_epsilon)
         observations = np.concatenate([task.observations for task in self._tasks])
         with torch.no_grad():
             actions = self._online(torch.from_numpy(observations)).argmax(dim=-1).numpy()
         at_random = self._rng.integers(self._tasks[0].space.size, size=actions.shape)
         actions = np.where(self._rng.random(actions.shape) < epsilon, at_random, actions)
         step = step_together(self._tasks, actions)
+        self._episodes += int(step.over.sum())
         self._priorities.admit(self._replay.add(observations, actions, step))
         measures = {"reward": float((step.rewards * step.weights).sum(axis=-1).mean()), "epsilon": epsilon}
         if self._rounds > settings.warm_up + settings.steps:
@@ -86,9 +97,11 @@ class _Learner:
                 now = self.policy(batch.observations)
                 targets -= settings.gap * (now.amax(dim=-1, keepdim=True) - now.gather(-1, taken))
         values = values.gather(-1, taken)
-        losses = functional.smooth_l1_loss(values, targets, reduction="none", beta=settings.huber)
+        losses = settings.losses(values, targets)
         loss = (losses.mean(dim=(1, 2)) * torch.from_numpy(weights)).mean()
         self._optimiser.descend(loss, progress)
         self._priorities.update(places, (values.detach() - targets).abs().mean(dim=(1, 2)).numpy())
-        follow(self.policy, self._online, settings.target_rate)
+        self._updates += 1
+        if self._updates % settings.copy_every == 0:
+            follow(self.policy, self._online, settings.target_rate)
         return {"loss": loss.item()}

@@ -55,28 +55,39 @@ class OffPolicy(Algorithm):
     warm_up: int = Field(default=20, ge=0)
     """Steps of the worlds before the first update."""
     target_rate: float = Field(default=0.01, gt=0, le=1)
-    huber: float = Field(default=1, gt=0)
-    """An error beyond this counts in proportion, not by its square."""
+    huber: float = Field(default=1, ge=0)
+    """An error beyond this counts in proportion, not by its square. 0: always by its square."""
+
+    def losses(self, values: Tensor, targets: Tensor) -> Tensor:
+        if self.huber:
+            return nn.functional.smooth_l1_loss(values, targets, reduction="none", beta=self.huber)
+        return nn.functional.mse_loss(values, targets, reduction="none")
 
     def replay(self, capacity: int) -> Replay:
         return Replay(capacity, self.steps, self.discount, self.reward_scale)
 
 
 class Optimiser:
-    """Adam with clipped gradients."""
+    """Adam, or RMSprop, with clipped gradients."""
 
-    def __init__(self, network: nn.Module, learning_rate: float, decay: bool, clip: float = 1.0) -> None:
+    def __init__(
+        self, network: nn.Module, learning_rate: float, decay: bool, clip: float = 1.0, rmsprop: bool = False
+    ) -> None:
         self._parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        self._adam = torch.optim.Adam(self._parameters, learning_rate, fused=True)
+        self._method = (
+            torch.optim.RMSprop(self._parameters, learning_rate, alpha=0.9)
+            if rmsprop
+            else torch.optim.Adam(self._parameters, learning_rate, fused=True)
+        )
         self._learning_rate, self._decay, self._clip = learning_rate, decay, clip
 
     def descend(self, loss: Tensor, progress: float) -> None:
-        self._adam.param_groups[0]["lr"] = self._learning_rate * (1 - progress * self._decay)
+        self._method.param_groups[0]["lr"] = self._learning_rate * (1 - progress * self._decay)
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         for parameter, gradient in zip(self._parameters, gradients, strict=True):
             parameter.grad = gradient.contiguous()
         nn.utils.clip_grad_norm_(self._parameters, self._clip, foreach=True)
-        self._adam.step()
+        self._method.step()
 
 
 @torch.no_grad()

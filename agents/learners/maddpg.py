@@ -1,6 +1,7 @@
 """Multi-agent deep deterministic policy gradient (Lowe et al., 2017).
 
 Actors act on their observations. A critic that sees every observation and action guides them in training.
+With the `bicnet` networks, where actor and critic are each one network for the team, this is BiCNet's DDPG.
 """
 
 from collections.abc import Sequence
@@ -29,11 +30,17 @@ class Maddpg(OffPolicy):
     noise: float = Field(default=0.3, ge=0)
     """The spread of the noise on continuous actions, or the chance of a choice made at random."""
     final_noise: float = Field(default=0.1, ge=0)
+    pull: float = Field(default=1, gt=0, le=1)
+    """The share of the noise that is lost at each step. Below 1 it is an Ornstein-Uhlenbeck process."""
     restraint: float = Field(default=1e-3, ge=0)
     """A penalty on the square of the actor's output, which keeps it from saturating."""
 
     def start(self, tasks: Sequence[BatchedTask], networks: Architecture, rng: np.random.Generator) -> Learner:
         return _Learner(self, tasks, networks, rng)
+
+
+def _mean(values: Tensor, present: Tensor | None) -> Tensor:
+    return values.mean() if present is None else (values * present).mean() / present.mean().clamp(min=1e-9)
 
 
 class _Learner:
@@ -51,6 +58,7 @@ class _Learner:
         self._critic_optimiser = Optimiser(self._critic, settings.learning_rate, settings.decay)
         self._shares = [len(task.observations) / len(tasks[0].observations) for task in tasks]
         self._replays = [settings.replay(max(round(settings.capacity * share), 1)) for share in self._shares]
+        self._noises = [np.zeros((*task.observations.shape[:2], task.space.size)) for task in tasks]
         self._rounds = self._updates = 0
 
     def learn(self, progress: float) -> dict[str, float]:
@@ -58,11 +66,12 @@ class _Learner:
         task, replay = self._tasks[turn], self._replays[turn]
         self._rounds += 1
         observations = task.observations
-        actions = self._explore(task, settings.noise + (settings.final_noise - settings.noise) * progress)
+        actions = self._explore(turn, settings.noise + (settings.final_noise - settings.noise) * progress)
         ours = actions[:, : task.members]
         step = task.step(ours.argmax(axis=-1) if self._chooses else ours)
         replay.add(observations, actions, step)
         task.reset(np.flatnonzero(step.over))
+        self._noises[turn][step.over] = 0
         measures = {"reward": float((step.rewards * step.weights).sum(axis=-1).mean())}
         if self._rounds > (settings.warm_up + settings.steps) * len(self._tasks):
             for _ in range(settings.updates):
@@ -71,10 +80,12 @@ class _Learner:
         return measures
 
     @torch.no_grad()
-    def _explore(self, task: BatchedTask, noise: float) -> np.ndarray:
-        output: np.ndarray = self._actor(torch.from_numpy(task.observations)).numpy()
+    def _explore(self, turn: int, noise: float) -> np.ndarray:
+        output: np.ndarray = self._actor(torch.from_numpy(self._tasks[turn].observations)).numpy()
         if not self._chooses:
-            noisy: np.ndarray = np.clip(output + noise * self._rng.standard_normal(output.shape), -1, 1)
+            drift = self._noises[turn]
+            drift[:] = (1 - self._settings.pull) * drift + noise * self._rng.standard_normal(output.shape)
+            noisy: np.ndarray = np.clip(output + drift, -1, 1)
             return noisy.astype(np.float32)
         at_random = self._rng.random((*output.shape[:2], 1)) < noise
         choices = (output * np.where(at_random, 0.002, 1) + self._rng.gumbel(size=output.shape)).argmax(axis=-1)
@@ -96,7 +107,8 @@ class _Learner:
             targets = returns + batch.discounts * later_values
         encoded = critic.encode(batch.observations)
         values = critic.value(batch.observations, encoded, batch.actions, batch.actions)
-        critic_loss = functional.smooth_l1_loss(values, targets, beta=settings.huber)
+        present = critic.presence(batch.observations)
+        critic_loss = _mean(settings.losses(values, targets), present)
         self._critic_optimiser.descend(critic_loss, progress)
         measures = {"critic_loss": critic_loss.item()}
         if self._updates % settings.actor_every:
@@ -108,8 +120,9 @@ class _Learner:
             soft = torch.softmax(output + torch.from_numpy(self._rng.gumbel(size=output.shape)).float(), dim=-1)
             actions = self._greedy(soft) + soft - soft.detach()
             output = torch.where(output > -1e3, output, 0)  # Absent choices carry no penalty.
-        value = critic.value(batch.observations, encoded.detach(), actions, batch.actions).sum(dim=-1).mean()
-        self._actor_optimiser.descend(settings.restraint * output.square().mean() - value, progress)
+        values = critic.value(batch.observations, encoded.detach(), actions, batch.actions)
+        value = _mean(values.sum(dim=-1, keepdim=True), present)
+        self._actor_optimiser.descend(settings.restraint * _mean(output.square(), present) - value, progress)
         rate = min(settings.target_rate * settings.actor_every, 1)
         follow(self.policy, self._actor, rate)
         follow(self._target_critic, critic, rate)

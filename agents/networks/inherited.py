@@ -23,6 +23,9 @@ class Inherited(Architecture):
     def critic(self, shapes: Shapes) -> Critic:
         return self.networks.critic(shapes)
 
+    def state_value(self, shapes: Shapes) -> nn.Module:
+        return self.networks.state_value(shapes)
+
     def _inherit(self, network: nn.Module) -> nn.Module:
         earlier = {each.name: each for each in onnx.load_from_string(self.policy_file).graph.initializer}
         for name, parameter in network.named_parameters():

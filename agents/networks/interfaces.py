@@ -26,6 +26,10 @@ class Critic(nn.Module):
     def encode(self, observations: Tensor) -> Tensor:
         return observations
 
+    def presence(self, observations: Tensor) -> Tensor | None:
+        """(rows, aircraft, 1): 0 for padding, whose value must be 0. None where there is no padding."""
+        return None
+
     @abstractmethod
     def value(self, observations: Tensor, encoded: Tensor, actions: Tensor, others: Tensor) -> Tensor:
         """(rows, aircraft or 1, components or 1). A choice comes one-hot.
@@ -43,6 +47,10 @@ class Architecture(Settings):
 
     def critic(self, shapes: Shapes) -> Critic:
         raise InputError(f"{type(self).__name__} networks have no critic")
+
+    def state_value(self, shapes: Shapes) -> nn.Module:
+        """Observations to (rows, aircraft, 1)."""
+        raise InputError(f"{type(self).__name__} networks have no state value")
 
     def values(self, shapes: Shapes) -> nn.Module:
         """Observations to (rows, aircraft, choices) action values."""

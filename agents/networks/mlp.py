@@ -54,10 +54,36 @@ class _MlpCritic(Critic):
         return values
 
 
+class _Duelling(nn.Module):
+    """Q = V + A − mean A (Wang et al., 2016)."""
+
+    def __init__(self, value: nn.Module, advantage: nn.Module) -> None:
+        super().__init__()
+        self.value, self.advantage = value, advantage
+
+    def forward(self, observations: Tensor) -> Tensor:
+        value: Tensor = self.value(observations)
+        advantages: Tensor = self.advantage(observations)
+        return value + advantages - advantages.mean(dim=-1, keepdim=True)
+
+
+class _Masked(nn.Module):
+    def __init__(self, body: nn.Module, choices: int) -> None:
+        super().__init__()
+        self.body, self.choices = body, choices
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return torch.where(observations[..., -self.choices :] > 0, self.body(observations), -1e9)
+
+
 class Mlp(Architecture):
     hidden: tuple[PositiveInt, ...] = (64, 64)
     shared: bool = True
     """False gives each aircraft weights of its own."""
+    duelling: bool = False
+    """Action values are the sum of two perceptrons: one for the state's value, and one for the advantages."""
+    masked: bool = False
+    """The observation ends with 1 for each legal choice, and no other can be chosen."""
 
     def actor(self, shapes: Shapes) -> nn.Module:
         body = self.values(shapes)
@@ -69,8 +95,16 @@ class Mlp(Architecture):
         return _MlpCritic(perceptron(sizes, 1 if self.shared else aircraft), aircraft, self.shared)
 
     def values(self, shapes: Shapes) -> nn.Module:
+        body = self._body(shapes, shapes.space.size)
+        body = _Duelling(self.state_value(shapes), body) if self.duelling else body
+        return _Masked(body, shapes.space.size) if self.masked else body
+
+    def state_value(self, shapes: Shapes) -> nn.Module:
+        return self._body(shapes, 1)
+
+    def _body(self, shapes: Shapes, outputs: int) -> nn.Module:
         aircraft, numbers = self._sizes(shapes)
-        return perceptron([numbers, *self.hidden, shapes.space.size], 1 if self.shared else aircraft)
+        return perceptron([numbers, *self.hidden, outputs], 1 if self.shared else aircraft)
 
     def _sizes(self, shapes: Shapes) -> tuple[int, int]:
         if len(shapes.observation) != 2:

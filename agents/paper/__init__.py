@@ -1,1 +1,1 @@
-"""The experiments of Källström and Heintz, run over several seeds and drawn as in the paper."""
+"""The experiments of Källström and Heintz and of Vonk, run over several seeds and drawn as their sources draw them."""
