@@ -9,9 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from redair.agents.catalog import find_controller
 from redair.agents.evaluation.episodes import Episodes, InProcess
 from redair.agents.evaluation.gap import GapScorer
+from redair.agents.evaluation.pictures import draw_traffic
 from redair.agents.evaluation.regret import RegretScorer
+from redair.agents.evaluation.separation import SeparationScorer
 from redair.behavior_trees.catalog import TREES
 from redair.bridges.client import Client
 from redair.bridges.spawn import spawned_server
@@ -27,9 +30,11 @@ from redair.envs.drawing import (
     keep_first_row,
     write_figure,
 )
+from redair.envs.traffic_drawing import draw_heat_map
 from redair.sim.kernel import Records
 from redair.sim.measures import route
 from redair.sim.scenarios.coordinated import Coordinated, CoordinatedAttack, CoordinatedDefense
+from redair.sim.scenarios.formations import Sequencing
 from redair.sim.scenarios.risk import RiskAwareAttack
 from redair.sim.simulator import Frame
 from redair.sim.world import Kind
@@ -38,17 +43,21 @@ _EPISODES = 12
 _CAUTIOUS, _BOLD, _RETUNE_AT_S = 0.5, 0.97, 75
 _GREY, _BLUE, _RED = SIDE_COLOURS
 _RETUNED = "#009e73"
+_DIAMOND = {"shapes": ["diamond"], "range_nm": 55, "bearing_deg": 270, "spacing_nm": 10, "symmetric": 1}
 
 
 def run_demo(picture: Path, seed: int) -> None:
-    figure = Figure(figsize=(15, 5.6), dpi=100, layout="constrained")
-    defense, attack, risk = figure.subplots(1, 3, width_ratios=[1.5, 1, 1])
+    figure = Figure(figsize=(15, 10), dpi=100, layout="constrained")
+    rows = figure.add_gridspec(2, 1, height_ratios=[5.6, 4.4])
+    combat, traffic = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
+    defense, attack, risk = combat.subplots(1, 3, width_ratios=[1.5, 1, 1])
     typer.echo("Starting a server. The first run also compiles the kernels.")
     with spawned_server() as address, Client(address, timeout_s=30) as client:
         typer.echo(f"Serving on {address}. The simulator in this process asks it for every command.\n")
         _team(client, "defense-maddpg", CoordinatedDefense(), seed, defense, "Defenders meet served raider trees")
         _team(client, "attack-hierarchical", CoordinatedAttack(), seed, attack, "Attackers take a target each")
         _risk(client, seed, risk)
+        _sequencing(client, seed, *traffic.subplots(1, 3, width_ratios=[1.5, 1, 1]))
     key = [
         Line2D([], [], color=_BLUE, label="trained policy"),
         Line2D([], [], color=_RED, label="raider tree"),
@@ -56,7 +65,7 @@ def run_demo(picture: Path, seed: int) -> None:
         Line2D([], [], color=_GREY, linestyle="", marker=MARKERS[Kind.ASSET], markersize=11, label="asset"),
         Line2D([], [], color=_GREY, linestyle="", marker=MARKERS[Kind.BASE], label="base"),
     ]
-    figure.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
+    combat.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
     write_figure(figure, picture)
     typer.echo(f"Drew the tracks in {picture}. So few episodes give wide intervals; `redair evaluate` flies 1,000.")
 
@@ -101,6 +110,18 @@ def _risk(client: Client, seed: int, axes: Axes) -> None:
     axes.legend(loc="lower center", ncols=2, frameon=False, fontsize="small")
     axes.update_datalim([(0, -46)])
     axes.set_title("An instructor retunes θ past a threat\nrisk-tunable")
+
+
+def _sequencing(client: Client, seed: int, tracks: Axes, landings: Axes, heat_map: Axes) -> None:
+    episodes, diamond = Episodes(Sequencing(), _EPISODES, seed), Sequencing.check(_DIAMOND, "the demo")
+    with ServedCrew(client, "sequencing") as crew:
+        print_score("sequencing", episodes, SeparationScorer(episodes).score(crew, {}), as_json=False)
+        draw_traffic(tracks, landings, Episodes(diamond, 1, seed), crew, {})
+    typer.echo()
+    draw_heat_map(heat_map, find_controller("sequencing"), neighbour=True)
+    tracks.set_title("Four airliners merge onto one fix, 5 NM apart\nsequencing")
+    landings.set_title("Their landings")
+    heat_map.set_title("The turn given at each place,\nwith a neighbour coming from the west")
 
 
 def _retune(frames: Iterable[Frame], client: Client, exercise: str) -> Iterator[Frame]:

@@ -28,6 +28,7 @@ for _command in (
     instructing.tune,
     studying.train,
     studying.evaluate,
+    studying.draw,
     studying.reproduce,
     studying.mix,
     studying.tree,

@@ -28,7 +28,7 @@ def demo(
     picture: Annotated[Path, typer.Option(help="Where to draw the tracks.")] = Path("redair-demo.png"),
     seed: Seed = 0,
 ) -> None:
-    """Start a server, fly three scenarios against it, and retune θ in flight."""
+    """Start a server, fly four scenarios against it, and retune θ in flight."""
     from redair.cli.demo import run_demo
 
     run_demo(picture, seed)
@@ -67,13 +67,15 @@ def _stop_with_parent() -> None:
 
 
 def fly(
-    scenario: Annotated[str, typer.Argument(help="A scenario's name, or a .toml file.")],
+    scenario: Annotated[str, typer.Argument(help="A scenario's name, a .toml file, or a .so6, .csv or .scn file.")],
     policy: Annotated[
         str | None, typer.Option(help="A served policy's name, or a .onnx file. Otherwise: the scenario's usual one.")
     ] = None,
     simulator: Annotated[SimulatorName, typer.Option(help="What moves the aircraft.")] = SimulatorName.BUILTIN,
     server: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Otherwise: start one.")] = None,
-    episodes: Annotated[int, typer.Option(min=1, max=limits.EXERCISES, help="Flown side by side.")] = 20,
+    episodes: Annotated[
+        int | None, typer.Option(min=1, max=limits.EXERCISES, help="Flown side by side. Otherwise: up to 20.")
+    ] = None,
     seed: Seed = 0,
     settings: Settings = None,
     anywhere: Annotated[
@@ -88,7 +90,8 @@ def fly(
     from redair.cli.served_crew import ServedCrew
     from redair.sim.scenarios.catalog import find_scenario
 
-    flown, preferences = Episodes(find_scenario(scenario), episodes, seed), parse_preferences(settings)
+    chosen, preferences = find_scenario(scenario), parse_preferences(settings)
+    flown = Episodes(chosen, episodes or min(chosen.usual_episodes, 20), seed)
     policy, folder = policy or flown.scenario.parties()[0].policy, None
     if policy.lower().endswith(".onnx"):
         if server:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from redair.cli.console import Json, Seed, Settings, parse_preferences, print_json, print_table
+from redair.cli.console import Json, Seed, Settings, parse_preferences, print_json, print_table, printable
 from redair.sim.errors import InputError
 from redair.sim.storage import write_whole
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 Out = Annotated[Path, typer.Option(metavar="FILE.onnx", help="The policy file to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
+ScenarioOption = Annotated[
+    str | None, typer.Option(help="A scenario's name, a .toml file or a traffic file. Otherwise: the policy's own.")
+]
 
 
 def train(
@@ -48,11 +51,11 @@ def train(
 
 def evaluate(
     policy: Annotated[str, typer.Argument(help="A policy's name, or a .onnx file.")],
-    episodes: Annotated[int, typer.Option(min=1, max=100_000)] = 1000,
-    seed: Seed = 0,
-    scenario: Annotated[
-        str | None, typer.Option(help="A scenario's name, or a .toml file. Otherwise: the policy's own.")
+    episodes: Annotated[
+        int | None, typer.Option(min=1, max=100_000, help="Otherwise: 1,000, or 10 of a stream of arrivals.")
     ] = None,
+    seed: Seed = 0,
+    scenario: ScenarioOption = None,
     settings: Settings = None,
     as_json: Json = False,
 ) -> None:
@@ -64,9 +67,10 @@ def evaluate(
     from redair.sim.scenarios.catalog import find_scenario
 
     if policy.lower().endswith(".onnx") and (model := Model.load(Path(policy))).manifest.vectors:
-        return _evaluate_outside(model, scenario, episodes, seed, as_json)
+        return _evaluate_outside(model, scenario, episodes or 1000, seed, as_json)
     controller = find_controller(policy)
-    flown = Episodes(find_scenario(scenario) if scenario else home_scenario(policy, controller), episodes, seed)
+    chosen = find_scenario(scenario) if scenario else home_scenario(policy, controller)
+    flown = Episodes(chosen, episodes or chosen.usual_episodes, seed)
     return print_score(policy, flown, scorer(flown).score(InProcess(controller), parse_preferences(settings)), as_json)
 
 
@@ -80,6 +84,30 @@ def _evaluate_outside(model: "Model", recipe_file: str | None, episodes: int, se
         raise InputError(f"{model.where} is from an outside environment; give its recipe with --scenario RECIPE.toml")
     score = recipe.judge(episodes, seed, Purpose.EVALUATION)(model)
     _print(score, as_json, policy=model.where, scenario=recipe.environment.module, episodes=episodes, seed=seed)
+
+
+def draw(
+    policy: Annotated[str, typer.Argument(help="A policy's name, or a .onnx file.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.png", help="The picture to write.")],
+    scenario: ScenarioOption = None,
+    seed: Seed = 0,
+    settings: Settings = None,
+    force: Force = False,
+) -> None:
+    """Draw one episode's tracks. Air traffic also gets its landings and the policy's heat map."""
+    _check_out(out, force, ".png")
+
+    from redair.agents.catalog import find_controller
+    from redair.agents.evaluation.catalog import home_scenario
+    from redair.agents.evaluation.episodes import Episodes
+    from redair.agents.evaluation.pictures import picture
+    from redair.envs.drawing import write_figure
+    from redair.sim.scenarios.catalog import find_scenario
+
+    controller = find_controller(policy)
+    episodes = Episodes(find_scenario(scenario) if scenario else home_scenario(policy, controller), 1, seed)
+    write_figure(picture(episodes, controller, parse_preferences(settings)), out)
+    typer.echo(f"Drew {out}")
 
 
 def mix(
@@ -119,7 +147,9 @@ def tree(
 
 
 def reproduce(
-    experiment: Annotated[str | None, typer.Argument(help="One experiment, or `all`. Otherwise: list them.")] = None,
+    experiment: Annotated[
+        str | None, typer.Argument(help="One experiment, or `paper`, `thesis` or `all`. Otherwise: list them.")
+    ] = None,
     budget_s: Annotated[float, typer.Option("--budget", min=0.1, help="CPU seconds of learning for each run.")] = 120,
     seeds: Annotated[int, typer.Option(min=1, max=100)] = 5,
     episodes: Annotated[int, typer.Option(min=2, max=100_000, help="Unseen episodes behind each score.")] = 200,
@@ -129,14 +159,14 @@ def reproduce(
     workers: Annotated[int | None, typer.Option(min=1, help="Runs at once. Otherwise: one for each core.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Run the paper's experiments over several seeds, and draw its figures."""
+    """Run the experiments of the paper and the thesis over several seeds, and draw their figures."""
     from redair.agents.paper.experiments import EXPERIMENTS, Budget, chosen
 
     if experiment is None:
         rows = [[name, each.figures, ", ".join(each.recipes)] for name, each in EXPERIMENTS.items()]
         if as_json:
             return print_json({name: each.recipes for name, each in EXPERIMENTS.items()})
-        return print_table([["experiment", "the paper's figures", "recipes"], *rows])
+        return print_table([["experiment", "figures", "recipes"], *rows])
 
     from redair.agents.paper.figures import draw_figures
     from redair.agents.paper.runs import run_all
@@ -152,9 +182,9 @@ def reproduce(
     return typer.echo("Drew " + ", ".join(map(str, figures)))
 
 
-def _check_out(out: Path, force: bool) -> None:
-    if out.suffix.lower() != ".onnx":
-        raise InputError(f"--out is {out}; expected a name that ends in .onnx")
+def _check_out(out: Path, force: bool, suffix: str = ".onnx") -> None:
+    if out.suffix.lower() != suffix:
+        raise InputError(f"--out is {out}; expected a name that ends in {suffix}")
     if out.exists() and not force:
         raise InputError(f"{out} exists; add --force to replace it")
 
@@ -177,3 +207,5 @@ def _print(score: "Score", as_json: bool, **about: Any) -> None:
     else:
         flown = f"{about['episodes']:,} episodes, with 95% intervals" if about["episodes"] > 1 else "one episode"
         print_table(score.table, f"{about['policy']} in {about['scenario']}, {flown}: {score.headline}")
+        for remark in score.remarks:
+            typer.echo(printable(remark))

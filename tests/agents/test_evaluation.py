@@ -6,10 +6,13 @@ import pytest
 from redair.agents.catalog import find_controller
 from redair.agents.evaluation.catalog import home_scenario, scorer
 from redair.agents.evaluation.episodes import Episodes, InProcess
-from redair.agents.evaluation.estimates import mean, ratio
+from redair.agents.evaluation.estimates import mean, proportion, ratio
 from redair.agents.evaluation.optimum import optimal_route
 from redair.sim.measures import route_cost
+from redair.sim.scenarios.formations import Sequencing
 from redair.sim.scenarios.risk import RiskAwareAttack, ThreatField
+from redair.sim.scenarios.stream import ArrivalStream
+from redair.sim.scenarios.timed import TimedArrival, WideTimedArrival
 
 
 def figures(policy, episodes, scenario=None):
@@ -79,3 +82,29 @@ def test_risk_tunable_gets_through_random_threats():
     got = figures("risk-tunable", 12, ThreatField())
     assert got["reached"] == 1
     assert 0 < got["regret"] < 0.03
+
+
+def test_a_proportions_interval_at_100_percent_is_the_rule_of_three():
+    assert proportion(np.ones(1000, bool)).interval == pytest.approx((0.025 ** (1 / 1000), 1))
+
+
+@pytest.mark.parametrize("scenario", [TimedArrival(to_lose_s=(0, 10)), WideTimedArrival()])
+def test_timed_arrival_is_always_within_two_seconds(scenario):
+    got = figures("timed-arrival", 200, scenario)
+    assert got["success_rate"] == 1
+    assert got["baselines"]["sequencing-direct"]["success_rate"] < 0.3
+
+
+@pytest.mark.parametrize("policy", ["sequencing", "sequencing-bicnet"])
+def test_a_shipped_sequencer_succeeds_alone_and_always_when_guarded(policy):
+    got = figures(policy, 150, Sequencing(tick_s=15, lag_s=(0, 2)))
+    assert got["success_rate"] == 1
+    assert got["unguarded"]["success_rate"] > 0.97
+    assert got["over_direct"] < 0.04
+
+
+def test_arrivals_keeps_separation_and_wake_spacing_near_the_queue_bound():
+    got = figures("arrivals", 6, ArrivalStream(per_hour=40, hours=1, tick_s=10, tick_jitter=0.5, lag_s=(0, 2)))
+    for each in got, *got["baselines"].values():
+        assert (each["landed"], each["losses"], each["wake_violations"]) == (1, 0, 0)
+        assert each["over_bound_s"] < 15 < each["queue_bound_s"]

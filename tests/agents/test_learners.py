@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from redair.agents.learners.dqn import Dqn
 from redair.agents.learners.maddpg import Maddpg
+from redair.agents.learners.ppo import Ppo
 from redair.agents.learners.replay import Priorities, Replay
 from redair.agents.learners.rollout import Rollout, neighbours
 from redair.agents.networks.grid import Grid
@@ -114,3 +115,21 @@ def test_priorities_draw_in_proportion_and_weights_undo_it():
     places, weights = priorities.sample(20_000, 1.0, np.random.default_rng(0))
     assert np.bincount(places) / 20_000 == pytest.approx(np.sqrt(errors) / 20, abs=1e-3)
     assert np.bincount(places, weights) / 20_000 == pytest.approx([0.2] * 5, abs=1e-3)
+
+
+def test_ppo_finds_the_best_continuous_action_and_the_best_choice():
+    steering = Game(1, Box(1), lambda contexts, actions: -np.square(actions[:, 0, 0] - contexts[:, 0] / 2))
+    act = train(Ppo(learning_rate=1e-2, steps=4), steering, Mlp(), 60)
+    assert act([[[-0.8]], [[0.6]]]).ravel() == pytest.approx([-0.4, 0.3], abs=0.08)
+    choosing = Game(1, Choice(3), lambda contexts, actions: 1.0 * (actions[:, 0] == 2 * (contexts[:, 0] > 0)))
+    act = train(Ppo(learning_rate=1e-2, steps=4), choosing, Mlp(), 30)
+    assert act([[[-0.8]], [[0.6]]]).argmax(axis=-1).ravel().tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(("ends", "value"), [(True, 1), (False, 1 / (1 - 0.5))])
+def test_ppo_bootstraps_a_time_out_and_not_an_ending(ends, value):
+    game = Game(1, Box(1), lambda contexts, actions: np.ones(32), lambda actions: ends, truncates=True)
+    learner = Ppo(learning_rate=1e-2, steps=2, discount=0.5).start([game], Mlp(), np.random.default_rng(0))
+    for number in range(40):
+        learner.learn(number / 40)
+    assert learner._value(torch.zeros(1, 1, 1)).item() == pytest.approx(value, abs=0.1)

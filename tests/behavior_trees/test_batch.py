@@ -72,7 +72,7 @@ def test_a_batch_agrees_with_py_trees_tick_for_tick(shape, seed):
         assert log.tolist() == own_log.tolist()
 
 
-@pytest.mark.parametrize("name", list(TREES))
+@pytest.mark.parametrize("name", [name for name in TREES if hasattr(TREES[name](), "tree")])
 def test_each_shipped_tree_gives_the_same_commands_under_py_trees_own_tick(name):
     simulator = BuiltinSimulator(CoordinatedDefense(aircraft=1, targets=1), 1, np.random.default_rng(1))
     batched, plain, chaser = TREES[name](), TREES[name](), TREES["defense-fixed"]()

@@ -5,6 +5,7 @@ from redair.agents.catalog import find_controller
 from redair.agents.evaluation.episodes import Episodes, InProcess
 from redair.cli.served_crew import ServedCrew
 from redair.sim.scenarios.coordinated import CoordinatedAttack, CoordinatedDefense
+from redair.sim.scenarios.formations import Sequencing
 from redair.sim.scenarios.risk import ThreatField
 
 
@@ -17,6 +18,7 @@ from redair.sim.scenarios.risk import ThreatField
         ("attack-maddpg", CoordinatedAttack(duration_s=100, aircraft=4, lost_at_s=31, joins_at_s=55)),
         ("attack-hierarchical", CoordinatedAttack(duration_s=100, position_noise_m=100)),
         ("risk-tunable", ThreatField(duration_s=100, route_km=70)),
+        ("sequencing-bicnet", Sequencing(duration_s=400, range_nm=30)),
     ],
 )
 def test_the_same_episode_gives_the_same_commands_in_process_and_over_grpc(client, policy, scenario, anywhere):

@@ -8,9 +8,11 @@ from redair.agents.recipe import RECIPES
 from redair.agents.runtime import Model
 
 
-def test_the_demo_scores_three_scenarios_and_draws_them(redair, tmp_path):
+def test_the_demo_scores_four_scenarios_and_draws_them(redair, tmp_path):
     output = redair("demo")
-    assert all(words in output for words in ("defense-maddpg in", "attack-hierarchical in", "0.5, then 0.97"))
+    assert all(
+        words in output for words in ("defense-maddpg in", "attack-hierarchical in", "0.5, then 0.97", "sequencing in")
+    )
     assert (tmp_path / "redair-demo.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -103,14 +105,27 @@ def test_reproduce_draws_figures_and_resumes(redair, tmp_path):
     written = result.stat().st_mtime_ns
     assert [row["theta"] for row in first["routes"]] == [0.75, 0.85, 0.95]
     assert [path.name for path in sorted(result.parent.glob("*.png"))] == [
-        "figure-15.png",
-        "figure-16.png",
-        "figure-17.png",
-        "figures.png",
+        "paper-figure-15.png",
+        "paper-figure-16.png",
+        "paper-figure-17.png",
+        "paper-figures.png",
     ]
     assert json.loads(redair(*arguments)) == first
     assert result.stat().st_mtime_ns == written
     assert "is from --budget 0.3" in redair("reproduce", "paper-risk-tunable", fails=True)
+
+
+def test_reproduce_runs_the_thesis_too(redair, tmp_path):
+    arguments = "--budget", 0.3, "--seeds", 1, "--workers", 1, "--episodes", 4, "--json"
+    (row,) = json.loads(redair("reproduce", "paper-a-shaped", *arguments))["separation"]
+    assert 0 < row["share_of_paper"] < 0.01
+    assert (tmp_path / "runs/paper/thesis-figure-13.png").exists()
+
+
+@pytest.mark.parametrize("policy", ["risk-tunable", "arrivals"])
+def test_draw_writes_a_picture(redair, tmp_path, policy):
+    redair("draw", policy, "--out", "tracks.png")
+    assert (tmp_path / "tracks.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_tree_draws_text_and_graphviz(redair):

@@ -5,7 +5,15 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
-from redair.envs import coordinated_attack_v0, coordinated_defense_v0, risk_aware_attack_v0
+from redair.envs import (
+    conflict_resolution_v0,
+    coordinated_attack_v0,
+    coordinated_defense_v0,
+    risk_aware_attack_v0,
+    route_selection_v0,
+    sequencing_v0,
+    timed_arrival_v0,
+)
 from redair.sim.errors import InputError
 
 CASES = [
@@ -16,6 +24,7 @@ CASES = [
     ),
     (risk_aware_attack_v0, {}),
     (risk_aware_attack_v0, {"vector_reward": False}),
+    *((module, {}) for module in (timed_arrival_v0, sequencing_v0, conflict_resolution_v0, route_selection_v0)),
 ]
 
 
@@ -28,6 +37,8 @@ def test_pettingzoo_accepts_it(module, options):
 @pytest.mark.filterwarnings("ignore:.*infinity", "ignore:.*not having a spec")
 def test_gymnasium_accepts_the_single_aircraft_one():
     check_env(risk_aware_attack_v0.gymnasium_env(vector_reward=False, render_mode="rgb_array"))
+    for module in timed_arrival_v0, route_selection_v0:
+        check_env(module.gymnasium_env(), skip_render_check=True)
 
 
 def test_the_vector_reward_sums_to_the_straight_routes_figures():

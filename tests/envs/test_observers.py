@@ -19,6 +19,14 @@ MISSIONS = {
     "threats_v0": "route_v0",
     "bearing_history_v0": "route_v0",
 }
+TRAFFIC = [
+    "slack_v0",
+    "neighbours_v0",
+    "thesis_timing_v0",
+    "thesis_position_v0",
+    "thesis_neighbours_v0",
+    "waypoints_v0",
+]
 
 
 def observe(observer, turn=0.0, shift_m=0.0):
@@ -40,6 +48,22 @@ def observe(observer, turn=0.0, shift_m=0.0):
 def test_a_released_observer_never_drifts(observer):
     """Policy files name these keys. A change of meaning needs a new key, not a new golden file."""
     assert observe(observer) == pytest.approx(np.load(GOLDEN)[observer], abs=1e-5)
+
+
+def observe_traffic(observer):
+    """Three airliners and a stranger, among three fixes."""
+    pilot = Pilot(PilotSpec(mission="timing_v0", observer=observer, actions="aim_v0", decision_period_s=1))
+    entities, numbers = empty_entities(1, 7), np.arange(7)
+    entities["uid"], entities["kind"], entities["speed_mps"] = numbers + 1, 1 + 4 * (numbers > 3), 120 + 5 * numbers
+    entities["east_m"], entities["north_m"] = 40e3 * np.sin(3.0 * numbers), 40e3 * np.cos(5.0 * numbers)
+    entities["track_rad"], entities["scheduled_time_s"] = numbers, 200 + 50 * numbers
+    world, team = World(entities, np.zeros(1), np.array([0])), Team.fresh(np.array([[0, 1, 2]]), [1], pilot.memory)
+    return pilot.observe(world, team, pilot.mission.survey(world, team))
+
+
+@pytest.mark.parametrize("observer", TRAFFIC)
+def test_nor_does_one_for_air_traffic(observer):
+    assert observe_traffic(observer) == pytest.approx(np.load(GOLDEN)[observer], abs=1e-5)
 
 
 @given(st.sampled_from(list(MISSIONS)), st.floats(-4, 4), st.floats(-1e6, 1e6))
