@@ -34,6 +34,8 @@ class Dqn(OffPolicy):
     clip: float = Field(default=10, gt=0)
     """The longest gradient."""
     rmsprop: bool = False
+    relative: float = Field(default=0, ge=0)
+    """Errors count over 1 + this × the state's value, so that costly states do not drown the usual ones."""
     priority: float = Field(default=0.6, ge=0, le=1)
     """The exponent on the error. 0 draws evenly."""
     correction: float = Field(default=0.4, ge=0, le=1)
@@ -96,7 +98,8 @@ class _Learner:
             if settings.gap:
                 now = self.policy(batch.observations)
                 targets -= settings.gap * (now.amax(dim=-1, keepdim=True) - now.gather(-1, taken))
-        values = values.gather(-1, taken)
+        scales = 1 + settings.relative * values.detach().amax(dim=-1, keepdim=True).abs()
+        values, targets = values.gather(-1, taken) / scales, targets / scales
         losses = settings.losses(values, targets)
         loss = (losses.mean(dim=(1, 2)) * torch.from_numpy(weights)).mean()
         self._optimiser.descend(loss, progress)
