@@ -3,17 +3,7 @@
 python benchmarks/robustness.py [defense] [attack] [defense-sizes] [attack-sizes] [risk]
 """
 
-import sys
-from collections.abc import Iterable
-from typing import Any
-
-from redair.agents.catalog import find_controller
-from redair.agents.evaluation.catalog import scorer
-from redair.agents.evaluation.episodes import Episodes, InProcess
-from redair.sim.scenarios.catalog import from_table
-
-SEED = 1
-Table = dict[str, Any]
+from tables import Table, figures, heading, percent, row, run
 
 SIMULATORS: dict[str, Table] = {
     "As in the paper": {},
@@ -37,25 +27,6 @@ TEAMS: dict[str, Table] = {
     "One member is a trainee": {"trainees": 1},
 }
 DETECTION_KM = (60, 40)
-
-
-def figures(table: Table, count: int, policies: Iterable[str], **preferences: float) -> list[Table]:
-    judge = scorer(Episodes(from_table(table), count, SEED))
-    return [judge.score(InProcess(find_controller(policy)), preferences).figures for policy in policies]
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def heading(*cells: object) -> None:
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
-def percent(score: Table, name: str, style: str) -> str:
-    return f"{100 * score[name]:{style}} ± {100 * (score[f'{name}_ci95'][1] - score[name]):{style.lstrip('+')}}"
 
 
 def conditions(mission: str) -> None:
@@ -105,5 +76,4 @@ SECTIONS = {
 }
 
 if __name__ == "__main__":
-    for section in sys.argv[1:] or SECTIONS:
-        SECTIONS[section]()
+    run(SECTIONS)
