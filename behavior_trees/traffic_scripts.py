@@ -47,7 +47,8 @@ def _point_merge(arc_m: float, clearances: Records) -> Floats:
     The legs lie on one arc and at one level, so a leg that is flown to its end runs on into the next.
     """
     outside: Floats = np.clip((clearances["to_go_m"] - arc_m) / (5 * NM), -0.2, 1)
-    return np.minimum(math.pi / 2 * (1 - outside), _dogleg(20, clearances))
+    off_rad: Floats = np.minimum(math.pi / 2 * (1 - outside), _dogleg(20, clearances))
+    return off_rad
 
 
 def direct() -> Script:

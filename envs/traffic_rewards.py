@@ -74,9 +74,10 @@ class _Smooth(Reward):
 class Punctual(_Smooth):
     """Less the logarithm of the time still to lose, each second. Lateness counts more: it cannot be undone.
 
-    Landing pays for its error as if that had lasted, or landing early would end the penalty.
+    Landing pays for its error as if that had lasted `landing_s`, or landing early would end the penalty.
     """
 
+    landing_s: float = Field(default=100, ge=0)
     speed_mps: float = Field(default=0, ge=0)
     """The speed that the time to lose is reckoned at. 0: the present one."""
 
@@ -90,7 +91,7 @@ class Punctual(_Smooth):
 
     def potential(self, world: World, team: Team, scenario: Scenario) -> Floats:
         gone = world.at("kind", team.members) == Kind.NONE.value
-        return self._with_tracks(-100 * self._penalty(world, scenario) * gone, world, team)
+        return self._with_tracks(-self.landing_s * self._penalty(world, scenario) * gone, world, team)
 
 
 class LandingError(Reward):
