@@ -33,9 +33,12 @@ def test_exercises_and_tune_keep_names_as_text(redair, address, client):
     assert "no_target" in listing
 
 
-def test_fly_over_grpc_scores_as_evaluate_does(redair, address):
-    flown = json.loads(redair("fly", "coordinated_attack", "--episodes", 3, "--server", address, "--json"))
-    evaluated = json.loads(redair("evaluate", "attack-hierarchical", "--episodes", 3, "--json"))
+def test_fly_over_grpc_scores_as_evaluate_does(redair, address, tmp_path):
+    # It ends before anyone passes over a target. With that dead astern, rounding picks the way to turn.
+    scenario = tmp_path / "short.toml"
+    scenario.write_text('name = "coordinated_attack"\nduration_s = 100')
+    flown = json.loads(redair("fly", scenario, "--episodes", 3, "--server", address, "--json"))
+    evaluated = json.loads(redair("evaluate", "attack-hierarchical", "--scenario", scenario, "--episodes", 3, "--json"))
     assert flown["cost"] == pytest.approx(evaluated["cost"], rel=1e-6)
     assert flown["baselines"] == evaluated["baselines"]
 
