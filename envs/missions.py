@@ -40,6 +40,8 @@ class _Cover(_Combat):
     """Keep an aircraft near each target. One with a goal flies there, and the rest cover what it leaves."""
 
     activity: ClassVar[str]
+    waits: ClassVar[bool]
+    """Whether a short-sighted team that sees nothing circles where it is, because its targets will come to it."""
 
     aircraft: Trained = (3, 3)
     targets: Trained = (3, 3)
@@ -51,7 +53,7 @@ class _Cover(_Combat):
             (self.need,),
             decision_period_s,
             (Sight(self.target_kind, Relation.OPPOSING), Sight(Kind.AIRCRAFT, Relation.UNTEAMED_FRIEND)),
-            activities=("", self.activity, "go to goal"),
+            activities=("", self.activity, "go to goal", "wait"),
             notices=self._notices(
                 untrained("untrained_team_size", "The size of its team", self.aircraft),
                 untrained("untrained_target_count", "The number of its targets", self.targets),
@@ -68,6 +70,8 @@ class _Cover(_Combat):
             scene.targets,
             scene.goals,
             (self.speed_mps, self.aircraft, self.targets),
+            team.preferences,
+            DETECTION.maximum if self.waits else 0.0,
             team.memory["intent"],
         )
 
@@ -89,6 +93,8 @@ def _direct_cover(
     targets: Ints,
     goals: Ints,
     trained: tuple[tuple[float, float], ...],
+    preferences: Floats,
+    waits_below_km: float,
     intents: Records,
 ) -> None:
     for row in range(goals.shape[0]):
@@ -109,6 +115,9 @@ def _direct_cover(
             if goals[row, member] >= 0:
                 intent.steering, intent.target = Steering.PURSUE, entities[row, goals[row, member]].uid
                 intent.activity, intent.notices = 2, 0
+            elif n_targets == 0 and preferences[row, member, 0] < waits_below_km:
+                intent.steering, intent.target, intent.activity, intent.notices = Steering.FREE, 0, 3, 0
+                intent.track_rad, intent.turn_rate_radps = entities[row, friends[row, member]].track_rad + 2.5, 0.0
             elif n_targets == 0:
                 intent.steering = Steering.IDLE
 
@@ -117,12 +126,14 @@ class Defense(_Cover):
     target_kind = Kind.AIRCRAFT
     need = "an opposing aircraft"
     activity = "intercept"
+    waits = True
 
 
 class Attack(_Cover):
     target_kind = Kind.ASSET
     need = "an opposing asset"
     activity = "attack"
+    waits = False
 
 
 class Route(_Combat):

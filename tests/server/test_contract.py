@@ -302,3 +302,13 @@ def test_geodetic_tracks_are_true_across_180_at_a_pole_and_far_from_the_start(cl
             command = exercise.tick(time_s, entities).commands[0]
         assert degrees_apart(command.track_deg, track_deg) < 0.01
         assert "latitude_deg is 91" in exercise.tick(9, [at("a", 91, 0, pb.KIND_AIRCRAFT, BLUE)]).notices[0].message
+
+
+def test_short_sighted_defenders_wait_where_they_are_until_a_raider_comes_in_sight(client):
+    defender, raider = jet("a"), jet("raider", 0, 90, team="", side=pb.SIDE_RED)
+    with client.open([team("defense-hierarchical", detection_km=40)]) as exercise:
+        (waiting,) = fly(exercise, [defender, raider], 200).commands
+        assert (waiting.activity, waiting.target_id) == ("wait", "")
+        assert math.hypot(defender.local.east_m, defender.local.north_m) < 4000
+        raider.local.north_m = 30_000
+        assert fly(exercise, [defender, raider], 11, 200).commands[0].target_id == "raider"
