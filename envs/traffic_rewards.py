@@ -74,16 +74,18 @@ class _Smooth(Reward):
 class Punctual(_Smooth):
     """Less the logarithm of the time still to lose, each second. Lateness counts more: it cannot be undone.
 
-    Landing pays for its error as if that had lasted `landing_s`, or landing early would end the penalty.
+    Landing pays for its error as if that had lasted 100 s, or landing early would end the penalty.
     """
 
-    landing_s: float = Field(default=100, ge=0)
+    linear: float = Field(default=0, ge=0)
+    """Added to the logarithm for each second to lose. Near the fix, the logarithm alone does not pay for an orbit."""
     speed_mps: float = Field(default=0, ge=0)
     """The speed that the time to lose is reckoned at. 0: the present one."""
 
     def _penalty(self, world: World, scenario: Scenario) -> Floats:
         slack_s = expect(scenario, TimedArrival).slack_s(world, self.speed_mps)
-        penalty: Floats = 0.02 * (np.log1p(np.maximum(slack_s, -4 * slack_s)) + np.clip(-slack_s, 0, 4))
+        error = np.log1p(np.maximum(slack_s, -4 * slack_s)) + np.clip(-slack_s, 0, 4)
+        penalty: Floats = 0.02 * (error + self.linear * np.maximum(slack_s, 0))
         return penalty[:, None]
 
     def rate(self, world: World, team: Team, scenario: Scenario) -> Floats:
@@ -91,7 +93,7 @@ class Punctual(_Smooth):
 
     def potential(self, world: World, team: Team, scenario: Scenario) -> Floats:
         gone = world.at("kind", team.members) == Kind.NONE.value
-        return self._with_tracks(-self.landing_s * self._penalty(world, scenario) * gone, world, team)
+        return self._with_tracks(-100 * self._penalty(world, scenario) * gone, world, team)
 
 
 class LandingError(Reward):
@@ -130,6 +132,8 @@ class Spacing(_Smooth):
     margin_nm: float = Field(default=0.6, gt=0)
     penalty: float = Field(default=0.2, ge=0)
     """Each second, at the minimum. Inside it there is as much again, and more with depth."""
+    at_fix: float = Field(default=0, ge=0)
+    """How many more times it counts at the fix. A loss there is brief, since landing ends it."""
 
     def potential(self, world: World, team: Team, scenario: Scenario) -> Floats:
         return self._with_tracks(-np.maximum(expect(scenario, Formation).to_go_m(world), 0) / NM, world, team)
@@ -138,5 +142,6 @@ class Spacing(_Smooth):
         formation = expect(scenario, Formation)
         depth = np.maximum(1 + (formation.separation_nm - formation.nearest_m(world) / NM) / self.margin_nm, 0)
         penalty: Floats = self.penalty * (np.minimum(depth, np.sqrt(depth)) + (depth > 1))
+        penalty *= 1 + self.at_fix * np.exp(-np.maximum(formation.to_go_m(world), 0) / (2 * NM))
         flown: Floats = world.at("speed_mps", team.members) / NM * np.where(formation.landed(world), 0.5, 1)
         return -(flown + penalty)[:, :, None]

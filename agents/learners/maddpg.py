@@ -27,6 +27,8 @@ class Maddpg(OffPolicy):
     """None: the critic's."""
     actor_every: int = Field(default=1, ge=1)
     """Critic updates for each update of the actor."""
+    actor_warm_up: int = Field(default=0, ge=0)
+    """Critic updates before the actor's first. An untaught critic can drive the actor to saturation."""
     noise: float = Field(default=0.3, ge=0)
     """The spread of the noise on continuous actions, or the chance of a choice made at random."""
     final_noise: float = Field(default=0.1, ge=0)
@@ -113,6 +115,10 @@ class _Learner:
         measures = {"critic_loss": critic_loss.item()}
         if self._updates % settings.actor_every:
             return measures
+        rate = min(settings.target_rate * settings.actor_every, 1)
+        follow(self._target_critic, critic, rate)
+        if self._updates <= settings.actor_warm_up:
+            return measures
 
         # ∇θ μ(o) ∇a Q(x, a) at a = μ(o). A choice is a Gumbel-softmax sample, straight through.
         actions = output = self._actor(batch.observations)
@@ -123,7 +129,5 @@ class _Learner:
         values = critic.value(batch.observations, encoded.detach(), actions, batch.actions)
         value = _mean(values.sum(dim=-1, keepdim=True), present)
         self._actor_optimiser.descend(settings.restraint * _mean(output.square(), present) - value, progress)
-        rate = min(settings.target_rate * settings.actor_every, 1)
         follow(self.policy, self._actor, rate)
-        follow(self._target_critic, critic, rate)
         return measures | {"value": value.item()}

@@ -78,7 +78,7 @@ class _BicNetCritic(Critic):
         return pooled
 
     def value(self, observations: Tensor, encoded: Tensor, actions: Tensor, others: Tensor) -> Tensor:
-        return self.body.finish(observations, torch.cat([encoded, actions], dim=-1))
+        return self.body.finish(observations, torch.cat([encoded, self.body.sizes.action_gain * actions], dim=-1))
 
     def presence(self, observations: Tensor) -> Tensor:
         return _present(observations)
@@ -118,6 +118,8 @@ class BicNet(Pooled):
     """Run the recurrent layer in order of distance to go, not in the picture's order."""
     skip: bool = False
     """Add the recurrent layer's input to its output."""
+    action_gain: float = Field(default=1, gt=0)
+    """What the critic multiplies actions by. Left small among its other inputs, their cost is learned as linear."""
 
     def actor(self, shapes: Shapes) -> nn.Module:
         if not isinstance(shapes.space, Box):
