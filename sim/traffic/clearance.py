@@ -26,6 +26,7 @@ CLEARANCE = np.dtype(
         ("escape_mps", "f8"),
         ("ticked_s", "f8"),
         ("tick_s", "f8"),  # The length of the last tick, or 0.
+        ("jitter_s", "f8"),  # The largest recent change in that length.
         ("fix", "i8"),
         ("side", "i2"),  # Where a longer path goes: 1 is right of the direct track, and -1 left.
         ("activity", "i2"),
@@ -120,6 +121,8 @@ def _survey(
             if aircraft.kind == Kind.NONE:
                 continue
             elapsed_s = time_s[row] - clearance.ticked_s if clearance.ticked else 0.0
+            if elapsed_s > 0 and clearance.tick_s > 0:
+                clearance.jitter_s = max(abs(elapsed_s - clearance.tick_s), 0.9 * clearance.jitter_s)
             clearance.tick_s = elapsed_s if elapsed_s > 0 else clearance.tick_s
             clearance.ticked, clearance.ticked_s = True, time_s[row]
             slot = _fix_of(entities, row, members[row, member], clearance.fix)

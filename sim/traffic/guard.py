@@ -23,13 +23,15 @@ SIGHT_M = 120e3
 """Nothing subsonic that is farther off can come near within the look-ahead."""
 _STEP_S, _ESCAPE_STEPS = 8.0, 25
 _FIRST_TICK_S, _LONGEST_TICK_S = 15.0, 64.0
-_MARGIN_M, _FULL_MARGIN_M, _FULL_MARGIN_S = 150.0, 650.0, 60.0
+_MARGIN_M, _FULL_MARGIN_M, _FULL_MARGIN_S = 150.0, 800.0, 40.0
 """The margin grows with the time ahead, so what lag takes from it is handed back as that time nears."""
 _STRANGERS_MARGIN = 2.5
 _CLEAR_OF_FIX_M = 400.0
 _TURNS_RAD = np.radians([0, 10, -10, 20, -20, 30, -30, 45, -45, 60, -60, 90, -90, 120, -120, 170, -170])
 _LOSS = 1e9
 """A plan's shortfall has at least this in it if it loses separation or lands in a wake."""
+_IMMINENT_S, _URGENCY_S = 60.0, 20.0
+"""A long loss that is far off can still be averted, so it must count for less than a brief one that is near."""
 _EAST, _NORTH = 0, 1
 
 
@@ -103,7 +105,9 @@ def _intrusion(path: Floats, other: Floats, times: Floats, until_s: float, needs
         if squared < wanted_m**2:
             apart_m, weight = math.sqrt(squared), step_s / (30 + ahead_s)
             total += weight * (wanted_m - apart_m) ** 2
-            total += _LOSS * (1 + weight * (minimum_m - apart_m)) if apart_m < minimum_m else 0.0
+            if apart_m < minimum_m:
+                urgency = math.exp((times[-1] - max(ahead_s, _IMMINENT_S)) / _URGENCY_S)
+                total += _LOSS * urgency * (1 + weight * (minimum_m - apart_m))
         step += 1
     return total
 
@@ -169,6 +173,14 @@ def _replan(
     return least
 
 
+@inlined
+def _hold_s(period_s: float, tick_s: float, jitter_s: float) -> float:
+    """The longest that a command may stand. Decisions fall on ticks, and an uneven one may just miss the period."""
+    if jitter_s > 1e-6 and tick_s - jitter_s < period_s:
+        return min(period_s + tick_s + jitter_s, _LONGEST_TICK_S)
+    return min(tick_s * math.ceil(period_s / tick_s - 1e-6) + jitter_s, _LONGEST_TICK_S)
+
+
 @kernel
 def _guard(
     entities: Records,
@@ -186,11 +198,12 @@ def _guard(
     lands_s, needs, wanted, to_go_m = np.empty(most), np.empty((most, 3)), np.empty((most, 4)), np.empty(most)
     slots, flying, near = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most, np.int64)
     for row in range(members.shape[0]):
-        ours, tick_s, guarded = 0, 0.0, False
+        ours, tick_s, jitter_s, guarded = 0, 0.0, 0.0, False
         for member in range(members.shape[1]):
             if entities[row, members[row, member]].kind != Kind.NONE and not clearances[row, member].arrived:
                 slots[ours], flying[ours], to_go_m[ours] = members[row, member], member, clearances[row, member].to_go_m
                 ours, tick_s = ours + 1, max(tick_s, clearances[row, member].tick_s)
+                jitter_s = max(jitter_s, clearances[row, member].jitter_s)
                 guarded = guarded or not math.isnan(spare_m[row, member])
         if not guarded:
             continue
@@ -198,8 +211,7 @@ def _guard(
         for slot in others[row]:
             if slot >= 0:
                 slots[count], count = slot, count + 1
-        tick_s = tick_s if tick_s > 0 else _FIRST_TICK_S
-        hold_s = min(tick_s * math.ceil(period_s / tick_s - 1e-6), _LONGEST_TICK_S)  # Decisions fall on ticks.
+        hold_s = _hold_s(period_s, tick_s if tick_s > 0 else _FIRST_TICK_S, jitter_s)
         steps = math.ceil(hold_s / _STEP_S)
         times = np.empty(steps + _ESCAPE_STEPS + 1)
         for step in range(len(times)):

@@ -8,6 +8,7 @@ from redair.agents.evaluation.catalog import home_scenario, scorer
 from redair.agents.evaluation.episodes import Episodes, InProcess
 from redair.agents.evaluation.estimates import mean, proportion, ratio
 from redair.agents.evaluation.optimum import optimal_route
+from redair.agents.evaluation.traffic_runs import run_traffic
 from redair.sim.measures import route_cost
 from redair.sim.scenarios.formations import Sequencing
 from redair.sim.scenarios.risk import RiskAwareAttack, ThreatField
@@ -101,6 +102,22 @@ def test_a_shipped_sequencer_succeeds_alone_and_always_when_guarded(policy):
     assert got["success_rate"] == 1
     assert got["unguarded"]["success_rate"] > 0.97
     assert got["over_direct"] < 0.04
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        pytest.param(Sequencing(tick_s=5, tick_jitter=0.3, lag_s=2, range_nm=50, duration_s=800), id="uneven ticks"),
+        pytest.param(Sequencing(aircraft=6, shapes=("line", "grid"), duration_s=650), id="hemmed in"),
+    ],
+)
+def test_the_guard_alone_keeps_separation(scenario):
+    flown = run_traffic(Episodes(scenario, 1000, seed=1), InProcess(find_controller("sequencing-direct")), {})
+    assert flown.outcome.losses.sum() == 0
+
+
+def test_timed_arrival_orbits_when_it_is_near_the_fix_with_minutes_to_lose():
+    assert figures("timed-arrival", 50, WideTimedArrival(range_nm=(3, 10), to_lose_s=(200, 300)))["earliest_s"] > -20
 
 
 def test_arrivals_keeps_separation_and_wake_spacing_near_the_queue_bound():
