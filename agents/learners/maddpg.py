@@ -35,7 +35,9 @@ class Maddpg(OffPolicy):
     pull: float = Field(default=1, gt=0, le=1)
     """The share of the noise that is lost at each step. Below 1 it is an Ornstein-Uhlenbeck process."""
     restraint: float = Field(default=1e-3, ge=0)
-    """A penalty on the square of the actor's output, which keeps it from saturating."""
+    """A penalty on the square of the actor's output."""
+    saturation: float = Field(default=0, ge=0)
+    """A penalty on the square of a continuous action before its tanh, which still pulls once the tanh is flat."""
 
     def start(self, tasks: Sequence[BatchedTask], networks: Architecture, rng: np.random.Generator) -> Learner:
         return _Learner(self, tasks, networks, rng)
@@ -128,6 +130,9 @@ class _Learner:
             output = torch.where(output > -1e3, output, 0)  # Absent choices carry no penalty.
         values = critic.value(batch.observations, encoded.detach(), actions, batch.actions)
         value = _mean(values.sum(dim=-1, keepdim=True), present)
-        self._actor_optimiser.descend(settings.restraint * _mean(output.square(), present) - value, progress)
+        loss = settings.restraint * _mean(output.square(), present) - value
+        if settings.saturation and not self._chooses:
+            loss = loss + settings.saturation * _mean(torch.atanh(0.9999 * output).square(), present)
+        self._actor_optimiser.descend(loss, progress)
         follow(self.policy, self._actor, rate)
         return measures | {"value": value.item()}
