@@ -15,6 +15,8 @@ _NEEDED = ("time", "icao24", "lat", "lon")
 _ALIASES = {"latitude": "lat", "longitude": "lon", "timeposition": "lastposupdate"}
 """The names that OpenSky's REST interface uses."""
 _MISSING = ("", "na", "n/a", "nan", "null", "none", "-")
+_YEAR_5000_S = 1e11
+"""A larger time is in milliseconds or finer, as data-frame libraries write them."""
 
 
 def _column(cell: str) -> str:
@@ -38,7 +40,8 @@ def _value(row: dict[str, str], column: str, line: int) -> float:
     if column not in ("time", "lastposupdate"):
         return number(text, column, line)
     if ":" not in text and "e" not in text.lower():
-        return number(text, column, line)
+        count = number(text, column, line)
+        return next((count / scale for scale in (1, 1e3, 1e6, 1e9) if count / scale < _YEAR_5000_S), math.nan)
     try:
         instant = datetime.fromisoformat(text)
     except ValueError:

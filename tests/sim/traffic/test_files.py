@@ -157,3 +157,9 @@ def test_a_file_that_cannot_be_used_gets_a_message(tmp_path, name, lines, words)
 def test_another_airport_is_set_in_a_scenario_file_beside_the_traffic(tmp_path):
     (tmp_path / "day.so6").write_text("\n".join(so6()).replace("EHAM", "EHXX"))
     check(read(tmp_path / "mine.toml", ['name = "recorded_traffic"', 'file = "day.so6"', 'airport = "ehxx"']))
+
+
+@pytest.mark.parametrize("zeros", ["000", "000000000"])
+def test_times_finer_than_seconds_give_the_same_flights(tmp_path, zeros):
+    header, *rows = opensky()
+    check(read(tmp_path / "day.csv", [header, *(row.replace(",", zeros + ",", 1) for row in rows)]))
