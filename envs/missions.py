@@ -11,6 +11,7 @@ from redair.sim.kernel import Floats, Ints, Records, distance, kernel, opposed, 
 from redair.sim.mission import Mission, Trained, outside_training, untrained
 from redair.sim.scene import Scene, survey
 from redair.sim.settings import Span, within
+from redair.sim.stalls import STALL, break_stalls
 from redair.sim.world import Kind, World
 
 THETA = Preference("theta", 0.5, 1.0, 0.75, "keep clear", "press on")
@@ -148,9 +149,11 @@ class Route(_Combat):
     theta: Annotated[Span, within(0, 1)] = (THETA.minimum, THETA.maximum)
     route_km: Trained = (0, 70)
     threats: Trained = (0, 1)
+    breaks_stalls: bool = False
+    """Whether one that circles short of its goal is sent direct for half of the way."""
 
     def memory(self) -> MemoryLayout:
-        return {**super().memory(), "chosen": np.dtype(np.int64)}
+        return {**super().memory(), "chosen": np.dtype(np.int64), "stall": STALL}
 
     def profile(self, summary: str, decision_period_s: float) -> Profile:
         low, high = self.theta
@@ -161,7 +164,7 @@ class Route(_Combat):
             (self.need,),
             decision_period_s,
             (Sight(Kind.ASSET, Relation.OPPOSING), Sight(Kind.THREAT, Relation.OPPOSING)),
-            activities=("", "attack"),
+            activities=("", "attack", "press on"),
             notices=self._notices(
                 untrained("untrained_range", "The distance to its goal", self.route_km, " km"),
                 untrained("untrained_threat_count", "The number of threats near its route", self.threats),
@@ -176,6 +179,10 @@ class Route(_Combat):
     def direct(self, world: World, team: Team, scene: Scene, period_s: float) -> None:
         trained = (self.speed_mps, self.route_km, self.threats)
         _direct_route(world.entities, team.members, scene.goals, trained, team.memory["intent"])
+        if self.breaks_stalls:
+            break_stalls(
+                world.entities, world.time_s, team.members, scene.goals, team.memory["stall"], team.memory["intent"], 2
+            )
 
 
 @kernel

@@ -312,3 +312,13 @@ def test_short_sighted_defenders_wait_where_they_are_until_a_raider_comes_in_sig
         assert math.hypot(defender.local.east_m, defender.local.north_m) < 4000
         raider.local.north_m = 30_000
         assert fly(exercise, [defender, raider], 11, 200).commands[0].target_id == "raider"
+
+
+def test_a_striker_that_circles_short_of_its_goal_is_sent_direct(client):
+    """The simulator here holds it in place, so the test does not rest on where a network hesitates."""
+    with client.open([team("risk-tunable", theta=0.5)]) as exercise:
+        commands = [exercise.tick(time_s, STRIKE).commands[0] for time_s in range(0, 200, 10)]
+        (halfway,) = exercise.tick(200, [jet("jet", 15, 10), *STRIKE[1:]]).commands
+    assert [each.activity for each in commands] == ["attack"] * 17 + ["press on"] * 3
+    assert degrees_apart(commands[0].track_deg, 0) > 20 > 1e-3 > degrees_apart(commands[-1].track_deg, 0)
+    assert halfway.activity == "attack"
