@@ -28,11 +28,10 @@ def _hold(entities: Records, members: Ints, targets: Ints, turns_rad: Floats, lo
     for row in range(members.shape[0]):
         for member in range(members.shape[1]):
             aircraft, intent, load = entities[row, members[row, member]], intents[row, member], loads[row, member]
-            intent.steering, intent.turn_rate_radps = Steering.FREE, 0.0
+            rate = level_turn_rate(max(abs(load), 1.0), aircraft.speed_mps)  # 0 at 1 g, which spares a branch.
+            intent.steering, intent.turn_rate_radps = Steering.FREE, rate
             intent.track_rad = aircraft.track_rad + turns_rad[row, member]
-            if load != 0:
-                intent.turn_rate_radps = level_turn_rate(abs(load), aircraft.speed_mps)
-                intent.track_rad += math.copysign(min(intent.turn_rate_radps * _AIM_AHEAD_S, 3.0), load)
+            intent.track_rad += math.copysign(min(rate * _AIM_AHEAD_S, 3.0), load)
             nearest, uid = math.inf, 0
             for column in range(targets.shape[1]):
                 target = entities[row, targets[row, column]]

@@ -18,29 +18,29 @@ SCALE_M = 50_000.0
 class _History(Observer):
     steps: Annotated[int, Field(ge=1, le=64)]
 
-    def _memory(self, width: int) -> MemoryLayout:
-        return {"history": np.dtype((np.float32, (self.steps * width,))), "observed": np.dtype(bool)}
+    def _memory(self, width: int, extra: int) -> MemoryLayout:
+        return {"history": np.dtype((np.float32, (self.steps * width + extra,))), "observed": np.dtype(bool)}
 
-    def _extend(self, team: Team, latest: Floats, extra: int) -> Observations:
-        """The history, newest first, with room for `extra` numbers after it."""
-        history = team.memory["history"]
-        observations = np.empty((*history.shape[:2], history.shape[2] + extra), np.float32)
-        _begin(latest, history, team.memory["observed"], observations)
-        width, length = latest.shape[2], history.shape[2]
-        observations[:, :, width:length] = history[:, :, : length - width]
-        history[:] = observations[:, :, :length]
+    def _extend(self, team: Team, latest: Floats) -> Observations:
+        """The history, newest first. The caller fills the `extra` numbers after it."""
+        history, width = team.memory["history"], latest.shape[2]
+        observations = np.empty(history.shape, np.float32)
+        # One flat copy shifts every member's history. What spills into the next member is written over.
+        observations.reshape(-1)[width:] = history.reshape(-1)[:-width]
+        _begin(latest, team.memory["observed"], observations)
+        history[:] = observations
         return observations
 
 
 @kernel
-def _begin(latest: Floats, history: Floats, observed: np.ndarray, observations: Floats) -> None:
+def _begin(latest: Floats, observed: np.ndarray, observations: Floats) -> None:
     width = latest.shape[2]
-    for row in range(history.shape[0]):
-        for member in range(history.shape[1]):
+    for row in range(observations.shape[0]):
+        for member in range(observations.shape[1]):
             if not observed[row, member]:  # The first step stands in for those before it.
                 observed[row, member] = True
-                for index in range(history.shape[2]):
-                    history[row, member, index] = latest[row, member, index % width]
+                for index in range(observations.shape[2]):
+                    observations[row, member, index] = latest[row, member, index % width]
             for index in range(width):
                 observations[row, member, index] = latest[row, member, index]
 
@@ -58,14 +58,14 @@ class PositionHistory(_History):
     muted: bool = False
 
     def memory(self) -> MemoryLayout:
-        return self._memory(2 * (self.aircraft - 1 + self.targets))
+        return self._memory(2 * (self.aircraft - 1 + self.targets), self.message * (self.aircraft - 1))
 
     def observe(self, world: World, team: Team, scene: Scene) -> Observations:
         rows, members = team.members.shape
         latest = np.zeros((rows, members, 2 * (self.aircraft - 1 + self.targets)), np.float32)
         _positions(world.entities, scene.friends, scene.targets, self.aircraft - 1, latest)
         heard = self.message * (self.aircraft - 1)
-        observations = self._extend(team, latest, heard)
+        observations = self._extend(team, latest)
         if heard:
             messages = np.zeros((rows, max(members, self.aircraft), self.message), np.float32)
             messages[:, :members] = 0 if self.muted else team.memory["message"]
@@ -103,12 +103,12 @@ class BearingHistory(_History):
     """False for a policy with one fixed θ."""
 
     def memory(self) -> MemoryLayout:
-        return self._memory(4)
+        return self._memory(4, int(self.theta))
 
     def observe(self, world: World, team: Team, scene: Scene) -> Observations:
         latest = np.zeros((*team.members.shape, 4), np.float32)
         _bearings(world.entities, team.members, scene.goals, latest)
-        observations = self._extend(team, latest, int(self.theta))
+        observations = self._extend(team, latest)
         if self.theta:
             observations[:, :, -1] = team.preferences[:, :, 0]
         return observations
