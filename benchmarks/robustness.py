@@ -6,7 +6,7 @@ python benchmarks/robustness.py [defense] [attack] [defense-sizes] [attack-sizes
 from tables import Table, figures, heading, percent, row, run
 
 SIMULATORS: dict[str, Table] = {
-    "As in the paper": {},
+    "1 s ticks at 250 m/s": {},
     "60 Hz, ±30% jitter": {"tick_s": 1 / 60, "tick_jitter": 0.3},
     "A tick every 2 s, ±30% jitter": {"tick_s": 2, "tick_jitter": 0.3},
     "Turn lag of 1.5 s": {"lag_s": 1.5},
