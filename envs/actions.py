@@ -10,7 +10,7 @@ from pydantic import Field
 from redair.envs.parts import Actions, Box, Choice
 from redair.sim.autopilot import Steering
 from redair.sim.controller import MemoryLayout, Team
-from redair.sim.kernel import Floats, Ints, Records, kernel, level_turn_rate, squared_distance
+from redair.sim.kernel import Floats, Ints, Records, bearing, kernel, level_turn_rate, squared_distance
 from redair.sim.scene import Scene
 from redair.sim.world import World
 
@@ -135,5 +135,4 @@ def _aim_off(entities: Records, members: Ints, goals: Ints, offsets_rad: Floats,
     for row in range(members.shape[0]):
         for member in range(members.shape[1]):
             aircraft, goal = entities[row, members[row, member]], entities[row, goals[row, member]]
-            bearing = math.atan2(goal.east_m - aircraft.east_m, goal.north_m - aircraft.north_m)
-            intents[row, member].track_rad = bearing + offsets_rad[row, member]
+            intents[row, member].track_rad = bearing(aircraft, goal) + offsets_rad[row, member]

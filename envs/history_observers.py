@@ -8,7 +8,7 @@ from pydantic import Field
 
 from redair.envs.parts import Observations, Observer
 from redair.sim.controller import MemoryLayout, Team
-from redair.sim.kernel import Floats, Ints, Records, distance, kernel, opposed, sine_and_cosine, wrap
+from redair.sim.kernel import Floats, Ints, Records, bearing, distance, kernel, opposed, sine_and_cosine, wrap
 from redair.sim.scene import Scene
 from redair.sim.world import Kind, World
 
@@ -57,14 +57,18 @@ class PositionHistory(_History):
     message: Annotated[int, Field(ge=0, le=16)] = 0
     muted: bool = False
 
+    def _sizes(self) -> tuple[int, int]:
+        """How many numbers one step has, and how many are heard."""
+        return 2 * (self.aircraft - 1 + self.targets), self.message * (self.aircraft - 1)
+
     def memory(self) -> MemoryLayout:
-        return self._memory(2 * (self.aircraft - 1 + self.targets), self.message * (self.aircraft - 1))
+        return self._memory(*self._sizes())
 
     def observe(self, world: World, team: Team, scene: Scene) -> Observations:
         rows, members = team.members.shape
-        latest = np.zeros((rows, members, 2 * (self.aircraft - 1 + self.targets)), np.float32)
+        width, heard = self._sizes()
+        latest = np.zeros((rows, members, width), np.float32)
         _positions(world.entities, scene.friends, scene.targets, self.aircraft - 1, latest)
-        heard = self.message * (self.aircraft - 1)
         observations = self._extend(team, latest)
         if heard:
             messages = np.zeros((rows, max(members, self.aircraft), self.message), np.float32)
@@ -126,6 +130,5 @@ def _bearings(entities: Records, members: Ints, goals: Ints, latest: Floats) -> 
             for place, slot in enumerate((threat, goals[row, member])):
                 if slot >= 0:
                     other = entities[row, slot]
-                    bearing = math.atan2(other.east_m - aircraft.east_m, other.north_m - aircraft.north_m)
-                    latest[row, member, 2 * place] = wrap(bearing - aircraft.track_rad) / math.pi
+                    latest[row, member, 2 * place] = wrap(bearing(aircraft, other) - aircraft.track_rad) / math.pi
                     latest[row, member, 2 * place + 1] = distance(aircraft, other) / SCALE_M

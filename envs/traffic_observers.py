@@ -7,9 +7,9 @@ from pydantic import Field
 
 from redair.envs.parts import Observations, Observer
 from redair.sim.controller import Team
-from redair.sim.kernel import Floats, Ints, Records, distance, inlined, kernel, sine_and_cosine, wrap
+from redair.sim.kernel import Floats, Ints, Records, bearing, distance, inlined, kernel, sine_and_cosine, wrap
 from redair.sim.scene import Scene
-from redair.sim.traffic.airliner import NM, bearing, turn_rate
+from redair.sim.traffic.airliner import NM, turn_rate
 from redair.sim.traffic.clearance import in_the_way
 from redair.sim.world import World
 

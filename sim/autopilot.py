@@ -1,6 +1,5 @@
 """The autopilot under every policy and tree: it turns a held intent into a command on each tick."""
 
-import math
 from enum import IntEnum
 from typing import Any
 
@@ -8,7 +7,18 @@ import numpy as np
 
 from redair.sim.commands import COMMAND, Status
 from redair.sim.controller import MemoryLayout, Team
-from redair.sim.kernel import Floats, Ints, Records, distance, fastest_turn, inlined, kernel, sine_and_cosine, slot_of
+from redair.sim.kernel import (
+    Floats,
+    Ints,
+    Records,
+    bearing,
+    distance,
+    fastest_turn,
+    inlined,
+    kernel,
+    sine_and_cosine,
+    slot_of,
+)
 from redair.sim.world import Kind, World
 
 REACH_M = 2000.0
@@ -94,8 +104,7 @@ def _steer(entities: Records, time_s: Floats, members: Ints, intents: Records, c
             intent.reached = target.uid if arrived else 0
             intent.ticked, intent.ticked_s = 1, time_s[row]
             if intent.steering == Steering.PURSUE or (arrived and intent.steering == Steering.DETOUR):
-                bearing = math.atan2(target.east_m - aircraft.east_m, target.north_m - aircraft.north_m)
-                command.track_rad = bearing + intent.offset_rad
+                command.track_rad = bearing(aircraft, target) + intent.offset_rad
             else:
                 command.track_rad = intent.track_rad
                 if intent.turn_rate_radps > 0:

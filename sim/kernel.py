@@ -79,6 +79,11 @@ def distance(a: Any, b: Any) -> float:
 
 
 @inlined
+def bearing(aircraft: Any, place: Any) -> float:
+    return math.atan2(place.east_m - aircraft.east_m, place.north_m - aircraft.north_m)
+
+
+@inlined
 def opposed(a: Any, b: Any) -> bool:
     return bool(a.side + b.side == 3)  # Blue is 1 and red is 2.
 

@@ -1,10 +1,8 @@
 """Ends a stall. With its goal deep inside threats, a network may put off going in for ever, and circle outside."""
 
-import math
-
 import numpy as np
 
-from redair.sim.kernel import Floats, Ints, Records, distance, kernel
+from redair.sim.kernel import Floats, Ints, Records, bearing, distance, kernel
 
 STALL = np.dtype(
     [
@@ -40,5 +38,5 @@ def break_stalls(
             if stall.direct_until_m == 0 and aircraft.speed_mps * (time_s[row] - stall.since_s) > _PATIENCE_M:
                 stall.direct_until_m = range_m / 2
             if stall.direct_until_m > 0:
-                intent.track_rad = math.atan2(goal.east_m - aircraft.east_m, goal.north_m - aircraft.north_m)
+                intent.track_rad = bearing(aircraft, goal)
                 intent.activity = activity

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from redair.sim.kernel import GRAVITY_MPS2, SLOWEST_TURNING_MPS, inlined, kernel, sine_and_cosine, wrap
+from redair.sim.kernel import GRAVITY_MPS2, SLOWEST_TURNING_MPS, bearing, inlined, kernel, sine_and_cosine, wrap
 
 NM = 1852.0
 KNOT = NM / 3600
@@ -19,11 +19,6 @@ def turn_rate(aircraft: Any, speed_mps: float) -> float:
     limit = _SIDEWAYS_MPS2 / max(speed_mps, SLOWEST_TURNING_MPS)
     own: float = aircraft.max_turn_rate_radps
     return own if 0 < own < limit else limit
-
-
-@inlined
-def bearing(aircraft: Any, place: Any) -> float:
-    return math.atan2(place.east_m - aircraft.east_m, place.north_m - aircraft.north_m)
 
 
 @inlined
