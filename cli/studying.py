@@ -94,7 +94,7 @@ def draw(
     settings: Settings = None,
     force: Force = False,
 ) -> None:
-    """Draw one episode's tracks. Air traffic also gets its landings and the policy's heat map."""
+    """Draw one episode's tracks. Air traffic also gets its landings, and sequencing the policy's heat map."""
     _check_out(out, force, ".png")
 
     from redair.agents.catalog import find_controller
