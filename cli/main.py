@@ -11,7 +11,11 @@ from redair.bridges.client import Unavailable
 from redair.cli import instructing, running, studying
 from redair.sim.errors import InputError
 
-_EXTRAS = {"torch": "train", "onnx": "train", "tensorboard": "train", "pettingzoo": "envs", "gymnasium": "envs"}
+_EXTRAS = {
+    **dict.fromkeys(("torch", "onnx", "tensorboard"), "train"),
+    **dict.fromkeys(("pettingzoo", "gymnasium"), "envs"),
+    **{name: name for name in ("bluesky", "jsbsim", "ray")},
+}
 
 app = typer.Typer(
     help="Flies the computer-generated aircraft of training exercises.",

@@ -22,6 +22,8 @@ from redair.sim.errors import InputError
 
 class SimulatorName(StrEnum):
     BUILTIN = "builtin"
+    BLUESKY = "bluesky"
+    JSBSIM = "jsbsim"
 
 
 def demo(
@@ -74,13 +76,17 @@ def fly(
     simulator: Annotated[SimulatorName, typer.Option(help="What moves the aircraft.")] = SimulatorName.BUILTIN,
     server: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Otherwise: start one.")] = None,
     episodes: Annotated[
-        int | None, typer.Option(min=1, max=limits.EXERCISES, help="Flown side by side. Otherwise: up to 20.")
+        int | None,
+        typer.Option(min=1, max=limits.EXERCISES, help="Flown side by side. Otherwise: up to 20, or 5 in JSBSim."),
     ] = None,
     seed: Seed = 0,
     settings: Settings = None,
     anywhere: Annotated[
         bool, typer.Option("--anywhere", help="Send geodetic positions, at random places and rotations.")
     ] = False,
+    wind: Annotated[
+        str | None, typer.Option(metavar="FROM/KNOTS", help="In BlueSky: a steady wind, such as 250/30.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Fly a scenario with commands from a server, over gRPC, and score it beside the baselines."""
@@ -88,10 +94,13 @@ def fly(
     from redair.agents.evaluation.episodes import Episodes
     from redair.agents.policy import Policy
     from redair.cli.served_crew import ServedCrew
+    from redair.cli.simulators import simulator_maker
     from redair.sim.scenarios.catalog import find_scenario
 
     chosen, preferences = find_scenario(scenario), parse_preferences(settings)
-    flown = Episodes(chosen, episodes or min(chosen.usual_episodes, 20), seed)
+    count = episodes or min(chosen.usual_episodes, 5 if simulator is SimulatorName.JSBSIM else 20)
+    flown = Episodes(chosen, count, seed, make_simulator=simulator_maker(simulator.value, wind))
+    flown.start()  # A simulator that cannot fly the scenario says so now.
     policy, folder = policy or flown.scenario.parties()[0].policy, None
     if policy.lower().endswith(".onnx"):
         if server:

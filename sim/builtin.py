@@ -57,6 +57,11 @@ class BuiltinSimulator:
 
     def advance(self, seconds: float) -> None:
         for step_s in steps_s(seconds):
-            flight.advance(self.world.entities, self._airframes, step_s)
+            self.scenario.overrule(self.world, self._airframes)
+            self._move(step_s)
             self.world.time_s[:] += step_s
             self.scenario.happen(self.world)
+
+    def _move(self, step_s: float) -> None:
+        """By a second at most. A bridge replaces this with another simulator's flight model."""
+        flight.advance(self.world.entities, self._airframes, step_s)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from redair.sim.controller import Controller, Team
 from redair.sim.kernel import Ints, Records
@@ -25,6 +25,15 @@ class Simulator(Protocol):
         ...
 
     def advance(self, seconds: float) -> None: ...
+
+
+@runtime_checkable
+class Referee(Protocol):
+    """A simulator with a separation check of its own."""
+
+    def losses(self) -> Ints:
+        """(rows,): the pairs that have lost separation so far."""
+        ...
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,6 +46,7 @@ def _figures(flown: Outcome) -> dict[str, Any]:
         "aircraft": aircraft,
         "hours": hours,
         "landed": landings / aircraft,
+        "success_rate": float((flown.all_landed & (flown.losses == 0)).mean()),
         "landings_per_hour": (landings - len(bound_s)) / hours if hours else None,
         "losses": int(flown.losses.sum()),
         "wake_violations": int((flown.wake_spare_s() < 0).sum()),

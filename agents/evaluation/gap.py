@@ -49,8 +49,10 @@ class GapScorer:
         runs = {name: self._run(self._baseline(name), {}) for name in ("fixed", "rematching")}
         scenario = self._scenario
         if scenario.aircraft == scenario.targets <= LARGEST_SEARCH:
-            orders = permutations(scenario.target_slots, scenario.aircraft - scenario.trainees)
-            runs["best"] = _Run(np.min([self._assigned_cost(order) for order in orders], axis=0))
+            orders = list(permutations(scenario.target_slots, scenario.aircraft - scenario.trainees))
+            # The first order is the fixed baseline's, unless that renumbers its members as they come and go.
+            known = [] if scenario.lost_at_s is not None or scenario.joins_at_s is not None else [runs["fixed"].costs]
+            runs["best"] = _Run(np.min([*known, *map(self._assigned_cost, orders[len(known) :])], axis=0))
         return runs
 
     def _gap_closed(self, run: _Run) -> Estimate | None:

@@ -35,6 +35,7 @@ class TimingScorer:
         return {
             **figure("success_rate", proportion(np.abs(late_s) <= LATE_S)),
             **figure("error_s", mean(np.abs(late_s))),
+            "within_3_s": float(np.mean(np.abs(late_s) <= 3)),
             "within_5_s": float(np.mean(np.abs(late_s) <= 5)),
             "earliest_s": float(late_s.min()),
             "latest_s": float(late_s.max()),

@@ -69,6 +69,9 @@ class Scenario(Settings):
     def happen(self, world: World) -> None:
         """Apply whatever the script of the scenario does at the world's time."""
 
+    def overrule(self, world: World, airframes: Records) -> None:
+        """Before each step: replace the commands of any aircraft that the script flies itself."""
+
     def ticks_s(self, total_s: float, rng: np.random.Generator) -> Iterator[float]:
         while total_s > 1e-9:
             tick_s = min(self.tick_s * (1 + rng.uniform(-self.tick_jitter, self.tick_jitter)), total_s)
