@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from redair.agents.policy import Policy
-from redair.behavior_trees.catalog import TREES
+from redair.behavior_trees.catalog import TREES, find_tree
 from redair.sim.controller import Controller
 from redair.sim.errors import InputError, unknown
 
@@ -17,14 +17,15 @@ def policy_files(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.iterdir()) if path.suffix.lower() == ".onnx"}
 
 
-def find_controller(name_or_path: str) -> Controller:
-    if name_or_path.lower().endswith(".onnx"):
+def find_controller(name_or_path: str, files: bool = True) -> Controller:
+    """Without `files`, it is only ever a name."""
+    if files and name_or_path.lower().endswith(".onnx"):
         return Policy.load(Path(name_or_path))
     shipped = policy_files(SHIPPED)
     if name_or_path in shipped:
         return Policy.load(shipped[name_or_path])
     if name_or_path in TREES:
-        return TREES[name_or_path]()
+        return find_tree(name_or_path)
     raise InputError(unknown("policy", name_or_path, [*shipped, *TREES]))
 
 

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +28,15 @@ def export_policy(module: torch.nn.Module, example: Observations, manifest: Mani
     `module` maps observations, (rows, aircraft, ..., numbers), to one output for each of the manifest's
     networks. Every axis but the last may change size, and the export is checked at another shape.
     """
-    outputs = [network.output for network in manifest.networks]
+    data = with_manifest(to_onnx(module, example, {network.output: 3 for network in manifest.networks}), manifest)
+    _compare(module, Model(data, "the export"), example)
+    return data
+
+
+def to_onnx(module: torch.nn.Module, example: Observations, outputs: Mapping[str, int]) -> bytes:
+    """`outputs` gives each one's number of axes."""
     axes = {INPUT: {axis: f"axis{axis}" for axis in range(example.ndim - 1)}}
-    axes |= {name: {axis: f"{name}{axis}" for axis in range(3)} for name in outputs}
+    axes |= {name: {axis: f"{name}{axis}" for axis in range(count)} for name, count in outputs.items()}
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         # The newer exporter freezes the number of aircraft in recurrent networks, and embeds local paths.
@@ -41,15 +48,13 @@ def export_policy(module: torch.nn.Module, example: Observations, manifest: Mani
             (torch.from_numpy(example[:2]),),
             buffer,  # type: ignore[arg-type]
             input_names=[INPUT],
-            output_names=outputs,
+            output_names=list(outputs),
             dynamic_axes=axes,
             opset_version=_OPSET,
             do_constant_folding=False,  # Weights keep their names, so another run can start from them.
             dynamo=False,
         )
-    data = with_manifest(buffer.getvalue(), manifest)
-    _compare(module, Model(data, "the export"), example)
-    return data
+    return buffer.getvalue()
 
 
 def with_manifest(data: bytes, manifest: Manifest) -> bytes:

@@ -6,9 +6,9 @@ import numpy as np
 
 from redair.agents.runtime import Model
 from redair.envs.parts import Choice
-from redair.envs.pilot import Pilot
+from redair.envs.pilot import Pilot, PilotSpec
 from redair.sim.commands import Status
-from redair.sim.controller import MemoryLayout, Team
+from redair.sim.controller import MemoryLayout, Profile, Team
 from redair.sim.errors import InputError
 from redair.sim.kernel import Floats, Records, kernel
 from redair.sim.mission import decision_memory, fly_mission
@@ -20,7 +20,7 @@ _NETWORKS = np.dtype([("drawn", "i4"), ("failed", "i4")])
 
 class Policy:
     def __init__(self, model: Model) -> None:
-        self._model, self.manifest, where = model, model.manifest, model.where
+        self.model, self.manifest, where = model, model.manifest, model.where
         if self.manifest.pilot is None:
             raise InputError(f"{where}: it takes observation vectors through the Act call, and flies no aircraft")
         try:
@@ -28,8 +28,14 @@ class Policy:
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         self._period_s = self.manifest.pilot.decision_period_s
-        self.profile = self.pilot.mission.profile(self.manifest.summary, self._period_s)
-        self.memory: MemoryLayout = {**self.pilot.memory, **decision_memory(self.profile), "networks": _NETWORKS}
+        self.profile, self.memory = self.describe(self.manifest.pilot, self.manifest.summary)
+
+    @staticmethod
+    def describe(spec: PilotSpec, summary: str) -> tuple[Profile, MemoryLayout]:
+        """Of any policy with this pilot."""
+        pilot = Pilot(spec)
+        profile = pilot.mission.profile(summary, spec.decision_period_s)
+        return profile, {**pilot.memory, **decision_memory(profile), "networks": _NETWORKS}
 
     @classmethod
     def load(cls, path: Path) -> "Policy":
@@ -41,7 +47,7 @@ class Policy:
         return commands
 
     def _decide(self, world: World, team: Team, scene: Scene) -> None:
-        outputs = self._model.run(self.pilot.observe(world, team, scene))
+        outputs = self.model.run(self.pilot.observe(world, team, scene))
         output = outputs[0] if len(outputs) == 1 else self._mix(outputs, world, team)
         output = np.ascontiguousarray(output[:, : team.members.shape[1]])
         _screen(output, team.memory["networks"])

@@ -12,6 +12,7 @@ from redair.agents.catalog import find_controller
 from redair.agents.evaluation.catalog import scorer
 from redair.agents.evaluation.episodes import Episodes, InProcess
 from redair.agents.evaluation.scores import Score
+from redair.agents.league import Opponents
 from redair.agents.policy import Policy
 from redair.agents.runtime import Model
 from redair.agents.vector_policy import VectorPolicy
@@ -51,7 +52,7 @@ class Recipe(Settings):
     """A recipe that is trained first, with the same seed. Weights of the same name start from its own, and stay."""
 
     @abstractmethod
-    def tasks(self, rng: np.random.Generator) -> Sequence[BatchedTask]: ...
+    def tasks(self, rng: np.random.Generator, opponents: Opponents = find_controller) -> Sequence[BatchedTask]: ...
 
     @abstractmethod
     def judge(self, episodes: int, seed: int, purpose: Purpose) -> Judge: ...
@@ -59,6 +60,14 @@ class Recipe(Settings):
     @abstractmethod
     def serving(self) -> dict[str, Any]:
         """The manifest's fields that tell how the network is used."""
+
+
+class Rival(Settings):
+    """A recipe that learns at the same time. A variant meets it by naming `rival-latest` or `rival-past`."""
+
+    recipe: str
+    every: int = Field(default=20, ge=1)
+    """Rounds between new versions."""
 
 
 class ScenarioRecipe(Recipe):
@@ -73,15 +82,16 @@ class ScenarioRecipe(Recipe):
     """How long an action is held in training, if not the decision period. Longer shows its effect better."""
     preferences: dict[str, Draw] = Field(default_factory=dict)
     reward: Named
+    rival: Rival | None = None
 
-    def tasks(self, rng: np.random.Generator) -> list[Task]:
+    def tasks(self, rng: np.random.Generator, opponents: Opponents = find_controller) -> list[Task]:
         pilot, reward, tasks = Pilot(self.pilot), self.reward.make(REWARDS), []
         from_table(self.scenario)
         for variant, stream in zip(self.variants, rng.spawn(len(self.variants)), strict=True):
             table = self.scenario | self.vary | variant
             worlds = self.check(dict(self) | {"worlds": table.pop("worlds", self.worlds)}, "variants").worlds
             scenario = from_table(table, "vary or variants")
-            tasks.append(Task(scenario, pilot, reward, worlds, stream, self.preferences, find_controller, self.hold_s))
+            tasks.append(Task(scenario, pilot, reward, worlds, stream, self.preferences, opponents, self.hold_s))
         return tasks
 
     def judge(self, episodes: int, seed: int, purpose: Purpose) -> Judge:
@@ -104,10 +114,10 @@ class OutsideRecipe(Recipe):
 
     environment: Environment
 
-    def tasks(self, rng: np.random.Generator, worlds: int | None = None) -> "list[OutsideTask]":
+    def tasks(self, rng: np.random.Generator, opponents: Opponents = find_controller) -> "list[OutsideTask]":
         from redair.envs.outside import OutsideTask
 
-        return [OutsideTask(self.environment.module, self.environment.options, worlds or self.worlds, rng)]
+        return [OutsideTask(self.environment.module, self.environment.options, self.worlds, rng)]
 
     def judge(self, episodes: int, seed: int, purpose: Purpose) -> Judge:
         from redair.agents.evaluation.returns import ReturnScorer
@@ -116,7 +126,7 @@ class OutsideRecipe(Recipe):
         return lambda model: judging.score(VectorPolicy(model))
 
     def serving(self) -> dict[str, Any]:
-        return {"vectors": self.tasks(np.random.default_rng(0), 1)[0].spec}
+        return {"vectors": self.model_copy(update={"worlds": 1}).tasks(np.random.default_rng(0))[0].spec}
 
 
 def find_recipe(name_or_path: str) -> Recipe:

@@ -1,8 +1,10 @@
 """The only module that imports onnxruntime, so that its defaults are set right in one place."""
 
+import hashlib
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from redair.agents.manifest import INPUT, METADATA_KEY, Manifest
 from redair.envs.parts import Observations
@@ -16,28 +18,35 @@ import onnxruntime  # noqa: TID251
 _FATAL_ONLY = 4
 
 
+def open_session(data: bytes, where: str) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # More threads spin while idle.
+    options.log_severity_level = _FATAL_ONLY
+    # A model may name outside files for its weights. Here it will find none.
+    with tempfile.TemporaryDirectory() as empty:
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", empty)
+        try:
+            return onnxruntime.InferenceSession(
+                data, options, providers=["CPUExecutionProvider"], enable_fallback=False
+            )
+        except Exception as error:  # onnxruntime's exceptions share no narrower base.
+            raise InputError(f"{where}: not a whole ONNX model ({str(error)[:200]})") from None
+
+
 class Model:
     """A policy file, loaded from its bytes."""
 
     def __init__(self, data: bytes, where: str) -> None:
-        self.data, self.where = data, where
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1  # More threads spin while idle.
-        options.log_severity_level = _FATAL_ONLY
-        # A model may name outside files for its weights. Here it will find none.
-        with tempfile.TemporaryDirectory() as empty:
-            options.add_session_config_entry("session.model_external_initializers_file_folder_path", empty)
-            try:
-                self._session = onnxruntime.InferenceSession(
-                    data, options, providers=["CPUExecutionProvider"], enable_fallback=False
-                )
-            except Exception as error:  # onnxruntime's exceptions share no narrower base.
-                raise InputError(f"{where}: not a whole ONNX model ({str(error)[:200]})") from None
+        self.data, self.where, self.digest = data, where, hashlib.sha256(data).hexdigest()
+        self._session = open_session(data, where)
         text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
         if text is None:
             raise InputError(f"{where}: an ONNX model without a redair manifest; write it with export_policy")
         self.manifest = Manifest.parse(text, where)
         self._outputs = [network.output for network in self.manifest.networks]
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[bytes, str]]:
+        return Model, (self.data, self.where)
 
     @classmethod
     def load(cls, path: Path) -> "Model":

@@ -13,13 +13,13 @@ from redair.sim.controller import Profile
 class VectorPolicy:
     def __init__(self, model: Model) -> None:
         assert model.manifest.vectors is not None
-        self._model, self.spec = model, model.manifest.vectors
+        self.model, self.spec = model, model.manifest.vectors
         needs = [f"{agent.observation_size} numbers for {name}" for name, agent in self.spec.agents.items()]
         self.profile = Profile(model.manifest.summary, needs=("the Act call", *needs))
 
     def batch(self, observations: Observations) -> np.ndarray:
         """Actions as a BatchedTask takes them."""
-        output = self._model.run(observations)[0]
+        output = self.model.run(observations)[0]
         if not np.isfinite(output).all():
             raise FloatingPointError("the network's output is not finite")
         return output.argmax(axis=-1) if isinstance(self.spec.space, Choice) else output

@@ -33,6 +33,8 @@ class BatchTree:
         self.nodes = list(root.iterate())
         self._numbers = {node: number for number, node in enumerate(self.nodes)}
         self._leaves: dict[Behaviour, Leaf] = {node: node for node in self.nodes if isinstance(node, Leaf)}
+        for node, leaf in self._leaves.items():
+            leaf.place(self._numbers[node])
         for node in self.nodes:
             if not isinstance(node, Leaf) and type(node) not in (Selector, Sequence, *_RENAMINGS):
                 raise InputError(

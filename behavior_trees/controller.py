@@ -1,6 +1,7 @@
 """A py-trees tree as a Controller."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from py_trees.behaviour import Behaviour
@@ -47,6 +48,14 @@ class TreeController:
         )
         running = np.dtype((np.bool_, (len(self.tree.nodes),)))
         self.memory: MemoryLayout = {**autopilot.MEMORY, "running": running, **kept, **(memory or {})}
+        self.name = ""
+        """Its key among the served trees, if it was found by one."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """py-trees' nodes cannot be pickled, and hold no state here, so it is found again by name."""
+        from redair.behavior_trees.catalog import find_tree
+
+        return find_tree, (self.name,)
 
     def command(self, world: World, team: Team) -> Records:
         situation = Situation(world, team, self.profile)

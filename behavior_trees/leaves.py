@@ -83,6 +83,9 @@ class Leaf(Behaviour):
     memory: MemoryLayout = {}  # noqa: RUF012
     """Arrays that it keeps in `situation.team.memory`. It must keep nothing on itself: all aircraft share it."""
 
+    def place(self, number: int) -> None:
+        """It is told its number in the tree, so that its arrays can have names of their own in every process."""
+
     @abstractmethod
     def evaluate(self, situation: Situation, ticked: Bools, running: Bools) -> Outcome:
         """Act for the `ticked` aircraft alone. `running`: this leaf was running for it on the last tick."""
@@ -136,8 +139,12 @@ class For(Leaf):
 
     def __init__(self, seconds: float, leaf: Leaf) -> None:
         super().__init__(f"{leaf.name} for {seconds:g} s")
-        self._seconds, self._leaf, self._key = seconds, leaf, f"started {self.id}"
-        self.activities, self.memory = leaf.activities, {**leaf.memory, self._key: np.dtype(float)}
+        self._seconds, self._leaf, self.activities = seconds, leaf, leaf.activities
+
+    def place(self, number: int) -> None:
+        self._leaf.place(number)
+        self._key = f"{self.name}, node {number}"
+        self.memory = {**self._leaf.memory, self._key: np.dtype(float)}
 
     def evaluate(self, situation: Situation, ticked: Bools, running: Bools) -> Outcome:
         started_s, now_s = situation.team.memory[self._key], situation.world.time_s[:, None]

@@ -4,7 +4,18 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from redair.envs import actions, missions, rewards, traffic_actions, traffic_observers, traffic_rewards, waypoints
+from redair.envs import (
+    actions,
+    guarding,
+    missions,
+    raiding,
+    rewards,
+    striking,
+    traffic_actions,
+    traffic_observers,
+    traffic_rewards,
+    waypoints,
+)
 from redair.envs.grid_observer import GridObserver
 from redair.envs.history_observers import BearingHistory, PositionHistory
 from redair.envs.parts import Actions, Observer, Reward
@@ -21,6 +32,9 @@ MISSIONS: Registry[type[Mission]] = Registry(
         "defense_v0": missions.Defense,
         "attack_v0": missions.Attack,
         "route_v0": missions.Route,
+        "strike_v0": striking.Strike,
+        "raid_v0": raiding.Raid,
+        "guard_v0": guarding.Guard,
         "timing_v0": Timing,
         "merging_v0": Merging,
         "arrivals_v0": Arrivals,
@@ -32,6 +46,9 @@ OBSERVERS: Registry[type[Observer]] = Registry(
     {
         "grid_v0": GridObserver,
         "threats_v0": ThreatObserver,
+        "pairs_v0": striking.PairObserver,
+        "raid_v0": raiding.RaidObserver,
+        "guard_v0": guarding.GuardObserver,
         "position_history_v0": PositionHistory,
         "bearing_history_v0": BearingHistory,
         "slack_v0": traffic_observers.Slack,
@@ -51,6 +68,9 @@ ACTIONS: Registry[type[Actions]] = Registry(
         "track_v0": actions.Track,
         "target_v0": actions.Target,
         "detour_v0": actions.Detour,
+        "allot_v0": striking.Allot,
+        "approach_v0": raiding.Approach,
+        "meet_v0": guarding.Meet,
         "aim_v0": traffic_actions.Aim,
         "stretch_v0": traffic_actions.Stretch,
         "heading_change_v0": traffic_actions.HeadingChange,
@@ -66,6 +86,8 @@ REWARDS: Registry[type[Reward]] = Registry(
         "closing_v0": rewards.Closing,
         "risk_v0": rewards.Risk,
         "excess_v0": rewards.Excess,
+        "leaks_v0": rewards.Leaks,
+        "none_v0": Reward,
         "punctual_v0": traffic_rewards.Punctual,
         "landing_error_v0": traffic_rewards.LandingError,
         "spacing_v0": traffic_rewards.Spacing,

@@ -65,7 +65,7 @@ class GridObserver(Observer):
 
 
 @inlined
-def _squash(value: float) -> float:
+def squash(value: float) -> float:
     """Close to `value` near 0, and never beyond ±3, so that a far-off picture still looks familiar."""
     return value / (1 + abs(value) / 3)
 
@@ -115,7 +115,7 @@ def _fill(entities: Records, friends: Ints, targets: Ints, goals: Ints, grid: Fl
                 grid[row, i, j, Cell.PRESENT.value] = 1
                 grid[row, i, j, Cell.FLOWN.value] = i < goals.shape[1] and goals[row, i] < 0
                 grid[row, i, j, Cell.AHEAD.value], grid[row, i, j, Cell.RIGHT.value] = ahead, right
-                grid[row, i, j, Cell.RANGE.value] = _squash(range_km * 0.025)
+                grid[row, i, j, Cell.RANGE.value] = squash(range_km * 0.025)
                 grid[row, i, j, Cell.NEAR.value] = 2 * near
                 grid[row, i, j, Cell.NEAR_AHEAD.value] = 4 * near * (1 - near) * ahead
                 grid[row, i, j, Cell.NEAR_RIGHT.value] = 4 * near * (1 - near) * right
@@ -142,11 +142,11 @@ def _fill(entities: Records, friends: Ints, targets: Ints, goals: Ints, grid: Fl
                 spread += squared**2
                 rival = column_sums[j, 3] if path == column_sums[j, 2] else column_sums[j, 2]
                 other = row_sums[i, 3] if path == row_sums[i, 2] else row_sums[i, 2]
-                grid[row, i, j, Cell.PATH.value] = _squash(centred * 0.2)
+                grid[row, i, j, Cell.PATH.value] = squash(centred * 0.2)
                 grid[row, i, j, Cell.SQUARED_PATH.value] = squared
-                grid[row, i, j, Cell.BEHIND_OTHERS.value] = 0.5 * _squash((path - rival) * 0.25)
-                grid[row, i, j, Cell.BEYOND_OTHERS.value] = 0.5 * _squash((path - other) * 0.25)
-                grid[row, i, j, Cell.REMOTE.value] = _squash((column_sums[j, 0] * per_column - mean) * 0.1)
+                grid[row, i, j, Cell.BEHIND_OTHERS.value] = 0.5 * squash((path - rival) * 0.25)
+                grid[row, i, j, Cell.BEYOND_OTHERS.value] = 0.5 * squash((path - other) * 0.25)
+                grid[row, i, j, Cell.REMOTE.value] = squash((column_sums[j, 0] * per_column - mean) * 0.1)
                 grid[row, i, j, Cell.ODDS.value] = min(max(odds, -2.5), 2.5)
         scale = 1 / (math.sqrt(spread * per_row * per_column) + 30)
         for i in range(friends.shape[1]):

@@ -1,5 +1,6 @@
 """The air-combat missions."""
 
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -14,8 +15,8 @@ from redair.sim.settings import Span, within
 from redair.sim.stalls import STALL, break_stalls
 from redair.sim.world import Kind, World
 
-THETA = Preference("theta", 0.5, 1.0, 0.75, "keep clear", "press on")
-DETECTION = Preference("detection_km", 5.0, 500.0, 500.0, "short-sighted", "sees everything")
+THETA = Preference("theta", 0.5, 1.0, 0.75, "keep clear", "press on", (0.78, 0.86, 0.9, 0.925, 0.95))
+DETECTION = Preference("detection_km", 5.0, 500.0, 500.0, "short-sighted", "sees everything", (15, 30, 50, 100))
 
 
 class _Combat(Mission):
@@ -157,10 +158,13 @@ class Route(_Combat):
 
     def profile(self, summary: str, decision_period_s: float) -> Profile:
         low, high = self.theta
-        default = min(max(THETA.default, low), high)
+        default, between = (
+            min(max(THETA.default, low), high),
+            tuple(each for each in THETA.between if low < each < high),
+        )
         return Profile(
             summary,
-            (Preference(THETA.name, low, high, default, THETA.minimum_label, THETA.maximum_label),),
+            (replace(THETA, minimum=low, maximum=high, default=default, between=between),),
             (self.need,),
             decision_period_s,
             (Sight(Kind.ASSET, Relation.OPPOSING), Sight(Kind.THREAT, Relation.OPPOSING)),
@@ -169,6 +173,7 @@ class Route(_Combat):
                 untrained("untrained_range", "The distance to its goal", self.route_km, " km"),
                 untrained("untrained_threat_count", "The number of threats near its route", self.threats),
             ),
+            plans_routes=True,
         )
 
     def survey(self, world: World, team: Team) -> Scene:

@@ -16,10 +16,10 @@ class OutsideTask:
     """`module` has a `parallel_env`, which is called with `options` once for each world."""
 
     def __init__(self, module: str, options: dict[str, Any], worlds: int, rng: np.random.Generator) -> None:
-        try:
-            self._envs = [import_module(module).parallel_env(**options) for _ in range(worlds)]
-        except (ImportError, AttributeError, TypeError, ValueError) as error:
-            raise InputError(f"cannot make {module}.parallel_env: {error}") from None
+        self._module, self._options = module, options
+        self._envs = [self._make() for _ in range(worlds)]
+        self._episodes: list[tuple[int, list[dict[Any, Any]]]] = [(0, [])] * worlds
+        """Each world's seed, and its actions since."""
         self._rng, env = rng, self._envs[0]
         self._agents = list(env.possible_agents)
         self.spec = VectorSpec(agents={str(agent): _describe(env, agent) for agent in self._agents})
@@ -29,13 +29,32 @@ class OutsideTask:
         self.observations = np.stack([self.spec.pack({})] * worlds)
         self.reset(np.arange(worlds))
 
+    def _make(self) -> Any:
+        try:
+            return import_module(self._module).parallel_env(**self._options)
+        except (ImportError, AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"cannot make {self._module}.parallel_env: {error}") from None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Many environments pickle without their state, so each episode is played again instead."""
+        return self.__dict__ | {"_envs": []}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = state
+        for seed, steps in self._episodes:
+            self._envs.append(env := self._make())
+            env.reset(seed=seed)
+            for actions in steps:
+                env.step(actions)
+
     def _pack(self, observations: dict[Any, Any]) -> Floats:
         return self.spec.pack({str(agent): observations[agent] for agent in self._agents if agent in observations})
 
     def reset(self, rows: Ints) -> None:
         self.observations = self.observations.copy()
         for row in rows:
-            self.observations[row] = self._pack(self._envs[row].reset(seed=int(self._rng.integers(2**31)))[0])
+            self._episodes[row] = (seed := int(self._rng.integers(2**31))), []
+            self.observations[row] = self._pack(self._envs[row].reset(seed=seed)[0])
 
     def step(self, actions: Floats | Ints) -> Step:
         self.observations = np.zeros_like(self.observations)
@@ -44,7 +63,8 @@ class OutsideTask:
             if not env.agents:
                 continue
             wanted = self.spec.unpack(actions[row])
-            observations, earned, ended, _, _ = env.step({agent: wanted[str(agent)] for agent in env.agents})
+            self._episodes[row][1].append({agent: wanted[str(agent)] for agent in env.agents})
+            observations, earned, ended, _, _ = env.step(self._episodes[row][1][-1])
             self.observations[row] = self._pack(observations)
             rewards[row, :, 0] = [np.sum(earned.get(agent, 0)) for agent in self._agents]
             terminated[row] = [ended.get(agent, agent not in env.agents) for agent in self._agents]

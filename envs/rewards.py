@@ -3,12 +3,14 @@
 from typing import TypeVar
 
 import numpy as np
+from pydantic import Field
 
 from redair.envs.parts import Reward
 from redair.sim.controller import Team
 from redair.sim.errors import InputError
 from redair.sim.kernel import Floats
-from redair.sim.measures import cover_km, exposure_rate
+from redair.sim.measures import cover_km, exposure_rates
+from redair.sim.scenarios.contested import ContestedDefense, ContestedRaid
 from redair.sim.scenarios.coordinated import Coordinated
 from redair.sim.scenarios.risk import RiskAwareAttack
 from redair.sim.scenarios.scenario import Scenario
@@ -50,7 +52,7 @@ class Risk(Reward):
 
     def rate(self, world: World, team: Team, scenario: Scenario) -> Floats:
         rate = np.zeros((len(world.time_s), 1, 3))
-        rate[:, 0, 1], rate[:, 0, 2] = -0.5, -exposure_rate(world, 0)
+        rate[:, 0, 1], rate[:, 0, 2] = -0.5, -exposure_rates(world, 1)[:, 0]
         return rate
 
     def weights(self, world: World, team: Team) -> Floats:
@@ -64,3 +66,22 @@ class Excess(Risk):
     def weights(self, world: World, team: Team) -> Floats:
         theta, speed_kmps = team.preferences[:, :, 0], world.at("speed_mps", team.members) / 1000
         return np.stack([np.ones_like(theta), 2 * speed_kmps, 2 * speed_kmps * (1 - theta) / theta], axis=-1)
+
+
+class Leaks(Reward):
+    """1 to the raiders for each leak, and as much from the defenders."""
+
+    near_miss: float = Field(default=0, ge=0, le=1)
+    """What an intercept at the very edge of an asset's circle counts for. It falls by e every `near_km`."""
+    near_km: float = Field(default=8, gt=0)
+
+    def potential(self, world: World, team: Team, scenario: Scenario) -> Floats:
+        """For each raider, 0 while it is on its team. Otherwise 1 more than it would count for here, signed."""
+        contested = expect(scenario, ContestedDefense)
+        sent_home = world.entities["team"][:, contested.aircraft : contested.aircraft + contested.targets] == 0
+        sign, to_leak_km = 1.0 if isinstance(scenario, ContestedRaid) else -1.0, contested.to_leak_m(world) / 1000
+        worth = np.where(to_leak_km <= 0, 1, self.near_miss * np.exp(-to_leak_km / self.near_km))
+        return np.asarray(sign * sent_home * (1 + worth))[:, None]
+
+    def gain(self, before: Floats, after: Floats) -> Floats:
+        return np.where(before == 0, after - np.sign(after), 0.0)

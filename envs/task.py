@@ -9,7 +9,7 @@ from typing import Annotated, Protocol, cast
 import numpy as np
 from pydantic import Field
 
-from redair.behavior_trees.catalog import TREES
+from redair.behavior_trees.catalog import find_tree
 from redair.envs.parts import Box, Choice, Observations, Reward
 from redair.envs.pilot import Pilot
 from redair.sim.builtin import BuiltinSimulator
@@ -97,7 +97,7 @@ class Task:
         worlds: int,
         rng: np.random.Generator,
         preferences: Mapping[str, Draw] | None = None,
-        opponent: Callable[[str], Controller] = lambda name: TREES[name](),
+        opponent: Callable[[str], Controller] = find_tree,
         hold_s: float | None = None,
     ) -> None:
         self.scenario, self.pilot, self.reward = scenario, pilot, reward

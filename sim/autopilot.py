@@ -88,7 +88,7 @@ def _steer(entities: Records, time_s: Floats, members: Ints, intents: Records, c
             command.track_rad = aircraft.track_rad
             command.turn_rate_radps = fastest_turn(aircraft)
             command.speed_mps = np.nan
-            command.target = command.activity = command.notices = 0
+            command.target = command.activity = command.notices = command.to_go_s = 0
             slot = slot_of(entities, row, intent.target)
             if aircraft.kind == Kind.NONE:
                 command.status = Status.NONE

@@ -24,7 +24,8 @@ COMMAND = np.dtype(
         ("target", "i8"),  # A uid, or 0.
         ("status", "i2"),
         ("activity", "i2"),  # An index into Profile.activities.
-        ("notices", "i4"),  # Bit i stands for Profile.notices[i].
+        ("notices", "i2"),  # Bit i stands for Profile.notices[i].
+        ("to_go_s", "i2"),  # Until it expects to land, or 0.
     ],
     align=True,
 )

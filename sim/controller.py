@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from redair.sim.errors import InputError, unknown
-from redair.sim.kernel import Floats, Ints, Records
+from redair.sim.kernel import FIGHTER_LOAD_FACTOR, Floats, Ints, Records
 from redair.sim.world import Kind, World
 
 MemoryLayout = Mapping[str, np.dtype[Any]]
@@ -24,6 +24,9 @@ class Preference:
     default: float
     minimum_label: str
     maximum_label: str
+    between: tuple[float, ...] = ()
+    """The values at even steps of a slider's travel between the ends, where an even scale would waste most of it."""
+    discrete: bool = False
 
 
 class Relation(Enum):
@@ -64,6 +67,11 @@ class Profile:
     notices: tuple[Notice, ...] = ()
     largest_flight: float = 64
     """A host may fly a larger team as several, which keeps its cost linear."""
+    load_factor: float = FIGHTER_LOAD_FACTOR
+    """Of its hardest turn."""
+    separation_m: float = 0.0
+    plans_routes: bool = False
+    """It flies to a goal by a route of its own choosing. Otherwise an aircraft that an instructor sends goes direct."""
 
     def settle(self, given: Mapping[str, float]) -> list[float]:
         """Every preference's value, in order: the given one, checked, or else the default."""

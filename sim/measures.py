@@ -40,21 +40,21 @@ def cover_cost(frames: Iterable[Frame], scenario: Coordinated) -> Floats:
     return np.asarray(sum(cover_km(frame.world, scenario).sum(axis=1) * frame.elapsed_s for frame in frames))
 
 
-def exposure_rate(world: World, slot: int) -> Floats:
-    """(rows,): the exposure a second of one aircraft, summed over opposing threats. Equation 11."""
-    rates = np.zeros(len(world.time_s))
-    _exposure(world.entities, slot, rates)
+def exposure_rates(world: World, aircraft: int) -> Floats:
+    """(rows, aircraft): the exposure a second of the first slots, summed over opposing threats. Equation 11."""
+    rates = np.zeros((len(world.time_s), aircraft))
+    _exposure(world.entities, rates)
     return rates
 
 
 @kernel
-def _exposure(entities: Records, slot: int, rates: Floats) -> None:
-    for row in range(len(rates)):
-        aircraft = entities[row, slot]
+def _exposure(entities: Records, rates: Floats) -> None:
+    for row in range(rates.shape[0]):
         for other in range(entities.shape[1]):
             threat = entities[row, other]
-            if threat.kind == Kind.THREAT and opposed(aircraft, threat):
-                rates[row] += (max(threat.radius_m - distance(aircraft, threat), 0.0) / EXPOSURE_SCALE_M) ** 2
+            for slot in range(rates.shape[1] if threat.kind == Kind.THREAT else 0):
+                depth_m = max(threat.radius_m - distance(entities[row, slot], threat), 0.0)
+                rates[row, slot] += opposed(entities[row, slot], threat) * (depth_m / EXPOSURE_SCALE_M) ** 2
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def route(frames: Iterable[Frame], scenario: RiskAwareAttack) -> Route:
         arriving = flying & (to_go_m <= 0)
         share = np.divide(before_m, before_m - to_go_m, out=flying.astype(float), where=arriving)
         time_s += share * frame.elapsed_s
-        exposure += share * frame.elapsed_s * exposure_rate(frame.world, 0)
+        exposure += share * frame.elapsed_s * exposure_rates(frame.world, 1)[:, 0]
         reached |= arriving
         left_m = np.where(flying, np.maximum(to_go_m, 0), left_m)
         if (reached | (time_s >= limit_s)).all():

@@ -28,6 +28,11 @@ class Scene:
     def rows(self, rows: Ints) -> "Scene":
         return Scene(self.friends[rows], self.targets[rows], self.goals[rows], self.cue[rows])
 
+    def widened(self, columns: int) -> "Scene":
+        """With at least so many columns of targets, so that observations keep one shape as targets come and go."""
+        missing = np.full((len(self.targets), max(columns - self.targets.shape[1], 0)), -1)
+        return Scene(self.friends, np.concatenate([self.targets, missing], axis=1), self.goals, self.cue)
+
 
 def survey(world: World, members: Ints, target_kind: Kind, detection_m: Floats | None = None) -> Scene:
     """`detection_m` is (rows, members): a target is in sight while some member is that near it."""
@@ -63,6 +68,7 @@ def _survey(
         mark = 1
         for member in range(members.shape[1]):
             aircraft = entities[row, members[row, member]]
+            lead = aircraft if lead.side == 0 else lead
             goals[row, member] = slot_of(entities, row, aircraft.goal)
             if aircraft.kind != Kind.NONE:
                 friends[row, member] = members[row, member]

@@ -11,6 +11,7 @@ from redair.agents.evaluation.estimates import mean
 from redair.agents.evaluation.optimum import Optimum, optimal_route
 from redair.agents.evaluation.scores import Score, figure, words
 from redair.behavior_trees.catalog import TREES
+from redair.sim.controller import Profile
 from redair.sim.kernel import Floats, Records
 from redair.sim.measures import Reversals, Route, route, route_cost
 from redair.sim.scenarios.risk import RiskAwareAttack
@@ -19,16 +20,23 @@ from redair.sim.world import Kind
 THETAS = (0.5, 0.75, 0.85, 0.9, 0.95, 1.0)
 
 
-def optimum_of(entities: Records, theta: float) -> Optimum:
-    """For one row of a RiskAwareAttack."""
+def optimum_of(entities: Records, theta: float, aircraft: int = 0, target: int = 1) -> Optimum:
+    """Between two slots of one row."""
     points_km = np.stack([entities[field] for field in ("east_m", "north_m", "radius_m")], axis=1) / 1000
-    threats_km, speed_kmps = points_km[entities["kind"] == Kind.THREAT], entities["speed_mps"][0] / 1000
-    return optimal_route(points_km[0, :2], points_km[1, :2], points_km[1, 2], threats_km, speed_kmps, theta)
+    threats_km, speed_kmps = points_km[entities["kind"] == Kind.THREAT], entities["speed_mps"][aircraft] / 1000
+    start_km, goal_km = points_km[aircraft], points_km[target]
+    return optimal_route(start_km[:2], goal_km[:2], goal_km[2], threats_km, speed_kmps, theta)
+
+
+def thetas_to_fly(profile: Profile, preferences: Mapping[str, float]) -> list[float]:
+    """The one that is given, or each of THETAS that the policy allows."""
+    dial = {each.name: each for each in profile.preferences}.get("theta")
+    if "theta" in preferences or dial is None:
+        return [preferences["theta"]] if "theta" in preferences else list(THETAS)
+    return [theta for theta in THETAS if dial.minimum <= theta <= dial.maximum] or [dial.default]
 
 
 class RegretScorer:
-    """Flies every episode at each θ of THETAS that the policy allows, or at the one θ that it is given."""
-
     def __init__(self, episodes: Episodes) -> None:
         assert isinstance(episodes.scenario, RiskAwareAttack)
         self._episodes, self._scenario = episodes, episodes.scenario
@@ -53,15 +61,11 @@ class RegretScorer:
         return self._optimal_costs[theta]
 
     def score(self, crew: Crew, preferences: Mapping[str, float]) -> Score:
-        dial = {each.name: each for each in crew.profile.preferences}.get("theta")
-        thetas = [theta for theta in THETAS if dial is None or dial.minimum <= theta <= dial.maximum]
-        thetas = [preferences["theta"]] if "theta" in preferences else thetas
-        if dial is not None and not thetas:
-            thetas = [dial.default]
+        dial = any(each.name == "theta" for each in crew.profile.preferences)
         table = [["θ", "time, s", "exposure", "cost", "optimal", "regret", "direct's regret", "reached"]]
         rows: list[dict[str, Any]] = []
         regrets, (direct, direct_reversals) = [], self._direct
-        for theta in thetas:
+        for theta in thetas_to_fly(crew.profile, preferences):
             given = {name: value for name, value in preferences.items() if name != "theta"}
             flown, reversals = self._run(crew, given | ({"theta": theta} if dial else {}))
             cost, optimal = route_cost(theta, flown.time_s, flown.exposure), self._optimal_cost(theta)

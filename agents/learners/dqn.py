@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from redair.agents.learners.devices import placed, tensor
 from redair.agents.learners.interfaces import Learner, OffPolicy, Optimiser, follow
 from redair.agents.learners.replay import Priorities
 from redair.agents.networks.interfaces import Architecture, Shapes
@@ -54,7 +55,7 @@ class _Learner:
         self, settings: Dqn, tasks: Sequence[BatchedTask], networks: Architecture, rng: np.random.Generator
     ) -> None:
         self._settings, self._tasks, self._rng = settings, tasks, rng
-        self._online = networks.values(Shapes(tasks[0].observations.shape[1:], tasks[0].space))
+        self._online = placed(networks.values(Shapes(tasks[0].observations.shape[1:], tasks[0].space)))
         self.policy = deepcopy(self._online).requires_grad_(False)  # The target network.
         self._optimiser = Optimiser(
             self._online, settings.learning_rate, settings.decay, settings.clip, settings.rmsprop
@@ -72,7 +73,7 @@ class _Learner:
             epsilon = max(settings.epsilon * settings.epsilon_decay**self._episodes, settings.final_epsilon)
         observations = np.concatenate([task.observations for task in self._tasks])
         with torch.no_grad():
-            actions = self._online(torch.from_numpy(observations)).argmax(dim=-1).numpy()
+            actions = self._online(tensor(observations)).argmax(dim=-1).numpy(force=True)
         at_random = self._rng.integers(self._tasks[0].space.size, size=actions.shape)
         actions = np.where(self._rng.random(actions.shape) < epsilon, at_random, actions)
         step = step_together(self._tasks, actions)
@@ -101,9 +102,9 @@ class _Learner:
         scales = 1 + settings.relative * values.detach().amax(dim=-1, keepdim=True).abs()
         values, targets = values.gather(-1, taken) / scales, targets / scales
         losses = settings.losses(values, targets)
-        loss = (losses.mean(dim=(1, 2)) * torch.from_numpy(weights)).mean()
+        loss = (losses.mean(dim=(1, 2)) * tensor(weights)).mean()
         self._optimiser.descend(loss, progress)
-        self._priorities.update(places, (values.detach() - targets).abs().mean(dim=(1, 2)).numpy())
+        self._priorities.update(places, (values.detach() - targets).abs().mean(dim=(1, 2)).numpy(force=True))
         self._updates += 1
         if self._updates % settings.copy_every == 0:
             follow(self.policy, self._online, settings.target_rate)

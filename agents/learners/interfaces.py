@@ -77,7 +77,9 @@ class Optimiser:
         self._method = (
             torch.optim.RMSprop(self._parameters, learning_rate, alpha=0.9)
             if rmsprop
-            else torch.optim.Adam(self._parameters, learning_rate, fused=True)
+            else torch.optim.Adam(
+                self._parameters, learning_rate, fused=self._parameters[0].is_cpu or self._parameters[0].is_cuda
+            )
         )
         self._learning_rate, self._decay, self._clip = learning_rate, decay, clip
 

@@ -13,6 +13,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
+from redair.agents.learners.devices import placed, tensor
 from redair.agents.learners.interfaces import Learner, OffPolicy, Optimiser, follow
 from redair.agents.learners.replay import Batch
 from redair.agents.networks.interfaces import Architecture, Shapes
@@ -54,7 +55,7 @@ class _Learner:
         self._settings, self._tasks, self._rng = settings, tasks, rng
         shapes = Shapes(tasks[0].observations.shape[1:], tasks[0].space)
         self._chooses = isinstance(shapes.space, Choice)
-        self._actor, self._critic = networks.actor(shapes), networks.critic(shapes)
+        self._actor, self._critic = placed(networks.actor(shapes)), placed(networks.critic(shapes))
         self.policy = deepcopy(self._actor).requires_grad_(False)  # The target actor, and the steadier one.
         self._target_critic = deepcopy(self._critic).requires_grad_(False)
         actor_rate = settings.actor_learning_rate or settings.learning_rate
@@ -85,7 +86,7 @@ class _Learner:
 
     @torch.no_grad()
     def _explore(self, turn: int, noise: float) -> np.ndarray:
-        output: np.ndarray = self._actor(torch.from_numpy(self._tasks[turn].observations)).numpy()
+        output: np.ndarray = self._actor(tensor(self._tasks[turn].observations)).numpy(force=True)
         if not self._chooses:
             drift = self._noises[turn]
             drift[:] = (1 - self._settings.pull) * drift + noise * self._rng.standard_normal(output.shape)
@@ -125,7 +126,7 @@ class _Learner:
         # ∇θ μ(o) ∇a Q(x, a) at a = μ(o). A choice is a Gumbel-softmax sample, straight through.
         actions = output = self._actor(batch.observations)
         if self._chooses:
-            soft = torch.softmax(output + torch.from_numpy(self._rng.gumbel(size=output.shape)).float(), dim=-1)
+            soft = torch.softmax(output + tensor(self._rng.gumbel(size=output.shape).astype(np.float32)), dim=-1)
             actions = self._greedy(soft) + soft - soft.detach()
             output = torch.where(output > -1e3, output, 0)  # Absent choices carry no penalty.
         values = critic.value(batch.observations, encoded.detach(), actions, batch.actions)

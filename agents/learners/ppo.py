@@ -10,6 +10,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from redair.agents.learners.devices import placed, tensor
 from redair.agents.learners.interfaces import Algorithm, Learner, Optimiser
 from redair.agents.networks.interfaces import Architecture, Shapes
 from redair.envs.parts import Choice
@@ -44,7 +45,7 @@ class _Learner:
         self._settings, self._tasks, self._rng = settings, tasks, rng
         shapes = Shapes(tasks[0].observations.shape[1:], tasks[0].space)
         self._chooses = isinstance(shapes.space, Choice)
-        self.policy, self._value = networks.actor(shapes), networks.state_value(shapes)
+        self.policy, self._value = placed(networks.actor(shapes)), placed(networks.state_value(shapes))
         self._optimisers = [Optimiser(each, settings.learning_rate, decay=True) for each in (self.policy, self._value)]
         self._ended = [np.zeros((len(task.observations), task.members), bool) for task in tasks]
 
@@ -88,23 +89,23 @@ class _Learner:
         settings, task, ended = self._settings, self._tasks[index], self._ended[index]
 
         def value(observations: np.ndarray) -> np.ndarray:
-            return np.asarray(self._value(torch.from_numpy(observations))[:, : task.members, 0].numpy())
+            return np.asarray(self._value(tensor(observations))[:, : task.members, 0].numpy(force=True))
 
         kept, errors, carries, earned, values = [], [], [], 0.0, value(task.observations)
         for _ in range(settings.steps):
-            observations = torch.from_numpy(task.observations)
+            observations = tensor(task.observations)
             output = self.policy(observations)[:, : task.members]
             if self._chooses:
-                actions = (output + torch.from_numpy(self._rng.gumbel(size=output.shape))).argmax(dim=-1)
+                actions = (output + tensor(self._rng.gumbel(size=output.shape))).argmax(dim=-1)
             else:
-                actions = output + noise * torch.from_numpy(self._rng.standard_normal(output.shape, np.float32))
-            step = task.step(actions.numpy() if self._chooses else actions.clamp(-1, 1).numpy())
+                actions = output + noise * tensor(self._rng.standard_normal(output.shape, np.float32))
+            step = task.step(actions.numpy(force=True) if self._chooses else actions.clamp(-1, 1).numpy(force=True))
             rewards, later = (step.rewards * step.weights).sum(axis=-1) * ~ended, value(step.observations)
             # δ = r + γ V(s') − V(s). A time-out bootstraps, and either ending cuts the trace.
             errors.append(settings.reward_scale * rewards + settings.discount * later * ~step.terminated - values)
             carries.append(~(step.terminated | step.over[:, None]))
             log_odds = self._log_odds(output, actions, noise)[0]
-            kept.append((observations, actions, log_odds, torch.from_numpy(values), torch.from_numpy(~ended)))
+            kept.append((observations, actions, log_odds, tensor(values), tensor(~ended)))
             earned, values, over = earned + float(rewards.mean()), later.copy(), np.flatnonzero(step.over)
             ended[:] = step.terminated & ~step.over[:, None]
             if len(over):
@@ -113,5 +114,5 @@ class _Learner:
         for place in reversed(range(settings.steps - 1)):
             errors[place] += settings.discount * settings.trace * carries[place] * errors[place + 1]
         observations, actions, log_odds, valued, live = (torch.cat(column) for column in zip(*kept, strict=True))
-        advantages = torch.from_numpy(np.concatenate(errors)).float()
+        advantages = tensor(np.concatenate(errors)).float()
         return [observations, actions, log_odds, advantages, advantages + valued, live], earned / settings.steps

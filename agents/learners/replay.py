@@ -4,9 +4,9 @@ from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
+from redair.agents.learners.devices import tensor
 from redair.envs.parts import Observations
 from redair.envs.task import Step
 from redair.sim.kernel import Floats, Ints, kernel
@@ -60,7 +60,7 @@ class Replay:
         return places
 
     def take(self, places: Ints) -> Batch:
-        return Batch(*(torch.from_numpy(column.take(places, axis=0)) for column in self._columns))
+        return Batch(*(tensor(column.take(places, axis=0)) for column in self._columns))
 
     def sample(self, count: int, rng: np.random.Generator) -> Batch:
         return self.take(rng.integers(self.size, size=count))

@@ -13,6 +13,7 @@ from pydantic import Field
 from scipy.special import softmax
 from torch import Tensor
 
+from redair.agents.learners.devices import placed, tensor
 from redair.agents.learners.interfaces import Algorithm, Learner, Optimiser
 from redair.agents.networks.interfaces import Architecture, Shapes
 from redair.envs.parts import Choice
@@ -48,7 +49,7 @@ class _Learner:
         self, settings: Rollout, tasks: Sequence[Task], networks: Architecture, rng: np.random.Generator
     ) -> None:
         self._settings, self._tasks, self._rng = settings, tasks, rng
-        self.policy = networks.actor(Shapes(tasks[0].observations.shape[1:], tasks[0].space))
+        self.policy = placed(networks.actor(Shapes(tasks[0].observations.shape[1:], tasks[0].space)))
         self._optimiser = Optimiser(self.policy, settings.learning_rate, decay=True)
         self._lessons: list[tuple[Tensor, Tensor, Tensor]] = []
         self._rounds = 0
@@ -56,14 +57,14 @@ class _Learner:
     def learn(self, progress: float) -> dict[str, float]:
         settings, task = self._settings, self._tasks[self._rounds % len(self._tasks)]
         self._rounds += 1
-        observations = torch.from_numpy(task.observations)
+        observations = tensor(task.observations)
         with torch.no_grad():
-            logits = self.policy(observations)[:, : task.members].numpy()
+            logits = self.policy(observations)[:, : task.members].numpy(force=True)
         candidates = neighbours(logits, max(settings.candidates, task.members), self._rng)
         returns = task.try_out(candidates, settings.horizon_s)
 
-        shares = torch.from_numpy(softmax(returns / settings.temperature, axis=1)).float()
-        self._lessons = [(observations, torch.from_numpy(candidates), shares), *self._lessons[: settings.recent - 1]]
+        shares = tensor(softmax(returns / settings.temperature, axis=1)).float()
+        self._lessons = [(observations, tensor(candidates), shares), *self._lessons[: settings.recent - 1]]
         for index in self._rng.integers(len(self._lessons), size=settings.updates):
             loss = self._loss(*self._lessons[index])
             self._optimiser.descend(loss, progress)

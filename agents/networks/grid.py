@@ -17,7 +17,7 @@ _AIRCRAFT, _TARGETS = 0, 1
 _SYMMETRIC = (Cell.AHEAD, Cell.RANGE, Cell.NEAR, Cell.NEAR_AHEAD, Cell.OPENING, Cell.SPEED)
 
 
-def _cells_first(grid: Tensor) -> Tensor:
+def cells_first(grid: Tensor) -> Tensor:
     """(aircraft, targets, rows, numbers). Pooling and broadcasting then run over long contiguous spans."""
     return grid.permute(1, 2, 0, 3).contiguous()
 
@@ -50,7 +50,7 @@ class _Exchange(nn.Module):
         return torch.relu(cells + mixed * present)
 
 
-class _Trunk(nn.Module):
+class Trunk(nn.Module):
     def __init__(self, numbers: int, width: int, layers: int, heads: int = 0) -> None:
         super().__init__()
         self.embed = nn.Linear(numbers, width, bias=False)  # Cell.PRESENT carries the bias.
@@ -71,7 +71,7 @@ class _Chooser(nn.Module):
     def __init__(self, sizes: "Grid") -> None:
         super().__init__()
         self.trunk, self.logit = (
-            _Trunk(len(Cell), sizes.width, sizes.layers, sizes.heads),
+            Trunk(len(Cell), sizes.width, sizes.layers, sizes.heads),
             nn.Linear(sizes.width, 1, bias=False),
         )
 
@@ -81,7 +81,7 @@ class _Chooser(nn.Module):
         return logits
 
     def forward(self, observations: Tensor) -> Tensor:
-        return self.weigh(_cells_first(observations)).squeeze(-1).permute(2, 0, 1)
+        return self.weigh(cells_first(observations)).squeeze(-1).permute(2, 0, 1)
 
 
 class _Steerer(_Chooser):
@@ -102,7 +102,7 @@ class _Steerer(_Chooser):
         self.quarter_turn = nn.Buffer(torch.tensor([[0.0, 1.0], [-1.0, 0.0]]))
 
     def forward(self, observations: Tensor) -> Tensor:
-        grid = _cells_first(observations)
+        grid = cells_first(observations)
         crossing, bearings = _number(grid, Cell.CROSSING), _number(grid, Cell.AHEAD, 2)
         sided = torch.cat([crossing, _number(grid, Cell.RIGHT) * (1 - _number(grid, Cell.AHEAD))], dim=-1)
         numbers = [grid.index_select(-1, self.symmetric), sided * crossing]
@@ -133,14 +133,14 @@ class _GridCritic(Critic):
     def __init__(self, numbers: int, sizes: "Grid", chooses: bool, message: int) -> None:
         super().__init__()
         self.chooses, width = chooses, sizes.width
-        self.trunk = _Trunk(numbers, width, sizes.critic_layers)
+        self.trunk = Trunk(numbers, width, sizes.critic_layers)
         self.action = nn.Linear(4 + chooses + message, width, bias=False)
         self.acted = nn.Linear(width, width, bias=False)
         self.head = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, 1))
         self.slopes = nn.Linear(width, 4 + chooses + message)
 
     def encode(self, observations: Tensor) -> Tensor:
-        encoded: Tensor = self.trunk(_cells_first(observations))[0]
+        encoded: Tensor = self.trunk(cells_first(observations))[0]
         return encoded
 
     def value(self, observations: Tensor, encoded: Tensor, actions: Tensor, others: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ class _StackedLinear(nn.Module):
         self.bias = nn.Parameter(torch.empty(copies, 1, outputs).uniform_(-bound, bound))
 
     def forward(self, numbers: Tensor) -> Tensor:
-        own = torch.arange(numbers.shape[1]) % self.weight.shape[0]
+        own = torch.arange(numbers.shape[1], device=numbers.device) % self.weight.shape[0]
         weight, bias = self.weight.index_select(0, own), self.bias.index_select(0, own)
         return (numbers.transpose(0, 1) @ weight + bias).transpose(0, 1)
 

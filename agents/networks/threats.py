@@ -31,7 +31,7 @@ def _mirror() -> tuple[Tensor, Tensor]:
     return order, torch.cat([own, threat.repeat(THREATS), torch.ones(_PARTS[2])])
 
 
-class _Values(nn.Module):
+class Values(nn.Module):
     """Threats share an encoder and are pooled. Advantages are a short Fourier series in the angle flown,
     so neighbouring tracks have neighbouring values, and the choice between them does not flicker.
 
@@ -71,4 +71,4 @@ class Threats(Architecture):
     def values(self, shapes: Shapes) -> nn.Module:
         if shapes.observation[1:] != (sum(_PARTS),) or shapes.space.size != RAYS:
             raise InputError("threats networks need the observer threats_v0 and the actions detour_v0")
-        return _Values(self.width, self.threat_width)
+        return Values(self.width, self.threat_width)

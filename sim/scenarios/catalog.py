@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from redair.sim.errors import InputError, unknown
+from redair.sim.scenarios.contested import ContestedDefense, ContestedRaid
 from redair.sim.scenarios.coordinated import CoordinatedAttack, CoordinatedDefense, NearAttack
 from redair.sim.scenarios.formations import ConflictResolution, Sequencing
+from redair.sim.scenarios.layout import Layout
 from redair.sim.scenarios.recorded import RecordedTraffic
 from redair.sim.scenarios.risk import RiskAwareAttack, ThreatField
 from redair.sim.scenarios.scenario import Scenario
 from redair.sim.scenarios.stream import ArrivalStream
+from redair.sim.scenarios.strike import TeamStrike
 from redair.sim.scenarios.timed import RouteSelection, TimedArrival, WideTimedArrival
 from redair.sim.settings import read_toml
 from redair.sim.traffic.files import READERS
@@ -23,6 +26,9 @@ SCENARIOS: dict[str, type[Scenario]] = {
         NearAttack,
         RiskAwareAttack,
         ThreatField,
+        TeamStrike,
+        ContestedDefense,
+        ContestedRaid,
         TimedArrival,
         WideTimedArrival,
         RouteSelection,
@@ -30,6 +36,7 @@ SCENARIOS: dict[str, type[Scenario]] = {
         ConflictResolution,
         ArrivalStream,
         RecordedTraffic,
+        Layout,
     )
 }
 
@@ -53,4 +60,4 @@ def find_scenario(name_or_path: str) -> Scenario:
         return RecordedTraffic(file=path)
     if name_or_path not in SCENARIOS:
         raise InputError(unknown("scenario", name_or_path, SCENARIOS))
-    return SCENARIOS[name_or_path]()
+    return SCENARIOS[name_or_path].check({}, name_or_path)

@@ -9,7 +9,7 @@ from redair.sim.kernel import Floats, Records
 from redair.sim.scenarios.scenario import Kilometres, Party, Scenario, numbered, put
 from redair.sim.world import Kind, Side, World
 
-_Points = tuple[tuple[float, float], ...]
+Points = tuple[tuple[float, float], ...]
 
 
 class Coordinated(Scenario):
@@ -111,9 +111,9 @@ class CoordinatedDefense(Coordinated):
 
     duration_s: float = Field(default=600, gt=0, le=86_400)
     start_north_km: Kilometres = (-20, -5)
-    assets_km: _Points = Field(default=((-25, 0), (0, 5), (25, 0)), min_length=1)
+    assets_km: Points = Field(default=((-25, 0), (0, 5), (25, 0)), min_length=1)
     """(east, north). For another number of raiders, that many are spread evenly along this line."""
-    bases_km: _Points = Field(default=((-70, 45), (0, 70), (70, 45)), min_length=1)
+    bases_km: Points = Field(default=((-70, 45), (0, 70), (70, 45)), min_length=1)
     raider_policy: str = "raider-tree"
 
     def ids(self) -> list[str]:
@@ -137,7 +137,7 @@ class CoordinatedDefense(Coordinated):
         raiders["goal"], raiders["home"] = assets["uid"], bases["uid"]
 
 
-def _spread(points: _Points, count: int) -> Floats:
+def _spread(points: Points, count: int) -> Floats:
     """(2, count) points at even steps from the first to the last."""
     last = len(points) - 1
     steps = np.linspace(0, last, count) if count > 1 else np.array([last / 2])

@@ -22,6 +22,7 @@ CLEARANCE = np.dtype(
         ("to_go_m", "f8"),  # Along that path.
         ("slack_s", "f8"),  # The time that a longer path must lose.
         ("not_before_s", "f8"),  # An earlier landing would be in the leader's wake.
+        ("lands_s", "f8"),  # As expected at the last decision.
         ("escape_rad", "f8"),  # The guard's way out, if `escapes`.
         ("escape_mps", "f8"),
         ("ticked_s", "f8"),
@@ -169,4 +170,5 @@ def _steer(entities: Records, members: Ints, clearances: Records, commands: Reco
             command.activity, command.notices = clearance.activity, clearance.notices
             idle = clearance.notices & Raised.NO_FIX
             command.target = 0 if idle else clearance.fix
+            command.to_go_s = 0 if idle else min(max(clearance.lands_s - clearance.ticked_s, 1), 32_000)
             command.status = Status.OVERRIDDEN if clearance.overridden else Status.IDLE if idle else Status.ACTIVE

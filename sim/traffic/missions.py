@@ -11,13 +11,13 @@ from redair.sim.kernel import Floats, Ints, Records, kernel, wrap
 from redair.sim.mission import Mission, Trained, outside_training, untrained
 from redair.sim.scene import Scene
 from redair.sim.traffic import clearance
-from redair.sim.traffic.airliner import NM, direct_path, flying_time
+from redair.sim.traffic.airliner import BANK_RAD, NM, direct_path, flying_time
 from redair.sim.traffic.clearance import CLEARANCE, Activity, Raised
 from redair.sim.traffic.guard import SIGHT_M, guard
 from redair.sim.traffic.scheduler import QUEUE, schedule
 from redair.sim.world import Kind, World
 
-GUARD = Preference("guard", 0, 1, 1, "no separation guard", "separation guarded")
+GUARD = Preference("guard", 0, 1, 1, "no separation guard", "separation guarded", discrete=True)
 """Off only at exactly 0."""
 SPARE = Preference("spare_nm", 0, 2, 0, "least delay", "most spare separation")
 LATE_S = 2.0
@@ -65,6 +65,9 @@ class TrafficMission(Mission):
                 untrained("untrained_team_size", "The size of its team", self.aircraft),
             ),
             largest_flight=math.inf,
+            load_factor=1 / math.cos(BANK_RAD),
+            separation_m=self.separation_nm * NM,
+            plans_routes=True,
         )
 
     def survey(self, world: World, team: Team) -> Scene:
@@ -177,6 +180,7 @@ def _direct(
             own.activity = detour if abs(wrap(own.track_rad - own.direct_rad)) > _DETOUR_RAD else Activity.DIRECT.value
             speed_mps = max(aircraft.speed_mps, 1.0) if math.isnan(own.speed_mps) else own.speed_mps
             lands_s = time_s[row] + flying_time(own.to_go_m, aircraft.speed_mps, speed_mps)
+            own.lands_s = lands_s + max(own.slack_s, 0.0)
             own.notices = (
                 Raised.LATE * (keeps_time and lands_s > aircraft.scheduled_time_s + LATE_S)
                 + Raised.UNTRAINED_SPEED * outside_training(aircraft.speed_mps, trained[0])
