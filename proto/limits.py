@@ -9,6 +9,10 @@ EXERCISES = 2_000
 ID_LENGTH = 256
 """Characters in any id or name."""
 MESSAGE_BYTES = 32 * 2**20
+WATCHERS = 256
+NOTE_LENGTH = 2_000
+CORNERS = 64
+PRESETS = 1_000
 
 CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", MESSAGE_BYTES),

@@ -121,6 +121,25 @@ STATUS_FAILED: Status.ValueType  # 5
 """Its policy failed: it holds its track."""
 Global___Status: _TypeAlias = Status  # noqa: Y015
 
+class _Recording:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _RecordingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Recording.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    RECORDING_OFF: _Recording.ValueType  # 0
+    RECORDING_ON: _Recording.ValueType  # 1
+    RECORDING_FAILED: _Recording.ValueType  # 2
+    """A notice says why."""
+
+class Recording(_Recording, metaclass=_RecordingEnumTypeWrapper): ...
+
+RECORDING_OFF: Recording.ValueType  # 0
+RECORDING_ON: Recording.ValueType  # 1
+RECORDING_FAILED: Recording.ValueType  # 2
+"""A notice says why."""
+Global___Recording: _TypeAlias = Recording  # noqa: Y015
+
 @_typing.final
 class ListPoliciesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
@@ -165,15 +184,26 @@ class Policy(_message.Message):
     PREFERENCES_FIELD_NUMBER: _builtins.int
     NEEDS_FIELD_NUMBER: _builtins.int
     DECISION_PERIOD_S_FIELD_NUMBER: _builtins.int
+    SEPARATION_M_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    ACTIVITIES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     summary: _builtins.str
     decision_period_s: _builtins.float
     """0: on every tick."""
+    separation_m: _builtins.float
+    """What it keeps between aircraft. 0: it is no air-traffic policy."""
+    version: _builtins.str
+    """The SHA-256 of its file, or for a tree or a script, redair's own version."""
     @_builtins.property
     def preferences(self) -> _containers.RepeatedCompositeFieldContainer[Global___Preference]: ...
     @_builtins.property
     def needs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What it needs in the picture, for people: "an opposing asset"."""
+
+    @_builtins.property
+    def activities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """All that its commands may carry."""
 
     def __init__(
         self,
@@ -183,10 +213,13 @@ class Policy(_message.Message):
         preferences: _abc.Iterable[Global___Preference] | None = ...,
         needs: _abc.Iterable[_builtins.str] | None = ...,
         decision_period_s: _builtins.float = ...,
+        separation_m: _builtins.float = ...,
+        version: _builtins.str = ...,
+        activities: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision_period_s", b"decision_period_s", "name", b"name", "needs", b"needs", "preferences", b"preferences", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["activities", b"activities", "decision_period_s", b"decision_period_s", "name", b"name", "needs", b"needs", "preferences", b"preferences", "separation_m", b"separation_m", "summary", b"summary", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -202,6 +235,8 @@ class Preference(_message.Message):
     DEFAULT_VALUE_FIELD_NUMBER: _builtins.int
     MINIMUM_LABEL_FIELD_NUMBER: _builtins.int
     MAXIMUM_LABEL_FIELD_NUMBER: _builtins.int
+    STOPS_FIELD_NUMBER: _builtins.int
+    DISCRETE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     minimum: _builtins.float
     maximum: _builtins.float
@@ -209,6 +244,12 @@ class Preference(_message.Message):
     minimum_label: _builtins.str
     """The two ends in an instructor's words: "keep clear", "press on"."""
     maximum_label: _builtins.str
+    discrete: _builtins.bool
+    """Nothing lies between the stops."""
+    @_builtins.property
+    def stops(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For a slider: the values at even steps of its travel, chosen so that each step has a like effect."""
+
     def __init__(
         self,
         *,
@@ -218,10 +259,12 @@ class Preference(_message.Message):
         default_value: _builtins.float = ...,
         minimum_label: _builtins.str = ...,
         maximum_label: _builtins.str = ...,
+        stops: _abc.Iterable[_builtins.float] | None = ...,
+        discrete: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["default_value", b"default_value", "maximum", b"maximum", "maximum_label", b"maximum_label", "minimum", b"minimum", "minimum_label", b"minimum_label", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["default_value", b"default_value", "discrete", b"discrete", "maximum", b"maximum", "maximum_label", b"maximum_label", "minimum", b"minimum", "minimum_label", b"minimum_label", "name", b"name", "stops", b"stops"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -290,6 +333,7 @@ class Open(_message.Message):
     EXERCISE_FIELD_NUMBER: _builtins.int
     TEAMS_FIELD_NUMBER: _builtins.int
     RESUME_TOKEN_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
     exercise: _builtins.str
     """The name that instructors see. Empty: the server picks one. Without a token, it is refused
     while another stream holds the name, and replaces an exercise whose stream has broken.
@@ -300,20 +344,149 @@ class Open(_message.Message):
     """
     @_builtins.property
     def teams(self) -> _containers.RepeatedCompositeFieldContainer[Global___Team]: ...
+    @_builtins.property
+    def rules(self) -> Global___Rules:
+        """From the last Orders that had them. They count only when the exercise starts afresh."""
+
     def __init__(
         self,
         *,
         exercise: _builtins.str = ...,
         teams: _abc.Iterable[Global___Team] | None = ...,
         resume_token: _builtins.str = ...,
+        rules: Global___Rules | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["exercise", b"exercise", "resume_token", b"resume_token", "teams", b"teams"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["exercise", b"exercise", "resume_token", b"resume_token", "rules", b"rules", "teams", b"teams"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Open: _TypeAlias = Open  # noqa: Y015
+
+@_typing.final
+class Rules(_message.Message):
+    """What an instructor has set for the whole exercise."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HOLD_FIELD_NUMBER: _builtins.int
+    AREA_FIELD_NUMBER: _builtins.int
+    COACHING_FIELD_NUMBER: _builtins.int
+    hold: _builtins.bool
+    """The fight is stopped: every served aircraft orbits where it is."""
+    @_builtins.property
+    def area(self) -> Global___Area: ...
+    @_builtins.property
+    def coaching(self) -> Global___Coaching: ...
+    def __init__(
+        self,
+        *,
+        hold: _builtins.bool = ...,
+        area: Global___Area | None = ...,
+        coaching: Global___Coaching | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["area", b"area", "coaching", b"coaching"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["area", b"area", "coaching", b"coaching", "hold", b"hold"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rules: _TypeAlias = Rules  # noqa: Y015
+
+@_typing.final
+class Area(_message.Message):
+    """Served aircraft keep inside it. It has no corners, or 3 to 64 whose edges do not cross."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CORNERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def corners(self) -> _containers.RepeatedCompositeFieldContainer[Global___Point]: ...
+    def __init__(
+        self,
+        *,
+        corners: _abc.Iterable[Global___Point] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corners", b"corners"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Area: _TypeAlias = Area  # noqa: Y015
+
+@_typing.final
+class Point(_message.Message):
+    """Of the exercise's own kind."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GEODETIC_FIELD_NUMBER: _builtins.int
+    LOCAL_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def geodetic(self) -> Global___Geodetic: ...
+    @_builtins.property
+    def local(self) -> Global___Local: ...
+    def __init__(
+        self,
+        *,
+        geodetic: Global___Geodetic | None = ...,
+        local: Global___Local | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["geodetic", b"geodetic", "local", b"local", "position", b"position"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["geodetic", b"geodetic", "local", b"local", "position", b"position"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_position: _TypeAlias = _typing.Literal["geodetic", "local"]  # noqa: Y015
+    _WhichOneofArgType_position: _TypeAlias = _typing.Literal["position", b"position"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_position) -> _WhichOneofReturnType_position | None: ...
+
+Global___Point: _TypeAlias = Point  # noqa: Y015
+
+@_typing.final
+class Coaching(_message.Message):
+    """Adaptive training: the trainer scores each episode, and sets `difficulty` for the next."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRAINEE_FIELD_NUMBER: _builtins.int
+    ENTITY_IDS_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    SCENARIO_FIELD_NUMBER: _builtins.int
+    OVERRULED_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    trainee: _builtins.str
+    """Empty: off."""
+    target: _builtins.float
+    """The chance of success to aim for (0: 0.7)."""
+    scenario: _builtins.str
+    """What the proficiency is kept under. Empty: the numbers on each side."""
+    overruled: _builtins.bool
+    """An instructor has set `difficulty` since, so the trainer only scores."""
+    reason: _builtins.str
+    """For the last setting, from the trainer."""
+    @_builtins.property
+    def entity_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The trainee's aircraft."""
+
+    def __init__(
+        self,
+        *,
+        trainee: _builtins.str = ...,
+        entity_ids: _abc.Iterable[_builtins.str] | None = ...,
+        target: _builtins.float = ...,
+        scenario: _builtins.str = ...,
+        overruled: _builtins.bool = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity_ids", b"entity_ids", "overruled", b"overruled", "reason", b"reason", "scenario", b"scenario", "target", b"target", "trainee", b"trainee"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Coaching: _TypeAlias = Coaching  # noqa: Y015
 
 @_typing.final
 class Team(_message.Message):
@@ -420,18 +593,24 @@ class AircraftSettings(_message.Message):
 
     PREFERENCES_FIELD_NUMBER: _builtins.int
     GOAL_ID_FIELD_NUMBER: _builtins.int
+    POINT_FIELD_NUMBER: _builtins.int
     goal_id: _builtins.str
     @_builtins.property
     def preferences(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
+    @_builtins.property
+    def point(self) -> Global___Point:
+        """Instead of a goal_id: it flies there, and orbits."""
+
     def __init__(
         self,
         *,
         preferences: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         goal_id: _builtins.str = ...,
+        point: Global___Point | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["point", b"point"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["goal_id", b"goal_id", "preferences", b"preferences"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["goal_id", b"goal_id", "point", b"point", "preferences", b"preferences"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -638,6 +817,7 @@ class Orders(_message.Message):
     COMMANDS_FIELD_NUMBER: _builtins.int
     TEAMS_FIELD_NUMBER: _builtins.int
     NOTICES_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
     time_s: _builtins.float
     @_builtins.property
     def commands(self) -> _containers.RepeatedCompositeFieldContainer[Global___Command]:
@@ -653,6 +833,10 @@ class Orders(_message.Message):
     def notices(self) -> _containers.RepeatedCompositeFieldContainer[Global___Notice]:
         """Each is sent when its cause appears, and stays on the Exercise while the cause lasts."""
 
+    @_builtins.property
+    def rules(self) -> Global___Rules:
+        """Sent with `teams`."""
+
     def __init__(
         self,
         *,
@@ -660,10 +844,11 @@ class Orders(_message.Message):
         commands: _abc.Iterable[Global___Command] | None = ...,
         teams: _abc.Iterable[Global___Team] | None = ...,
         notices: _abc.Iterable[Global___Notice] | None = ...,
+        rules: Global___Rules | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commands", b"commands", "notices", b"notices", "teams", b"teams", "time_s", b"time_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commands", b"commands", "notices", b"notices", "rules", b"rules", "teams", b"teams", "time_s", b"time_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -712,6 +897,7 @@ class Command(_message.Message):
     TARGET_ID_FIELD_NUMBER: _builtins.int
     ACTIVITY_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
+    TIME_TO_GO_S_FIELD_NUMBER: _builtins.int
     entity_id: _builtins.str
     track_deg: _builtins.float
     """In [0, 360)."""
@@ -726,6 +912,8 @@ class Command(_message.Message):
     activity: _builtins.str
     """For people: "intercept", "retreat"."""
     status: Global___Status.ValueType
+    time_to_go_s: _builtins.float
+    """Until an airliner expects to land, which gives the landing order. Otherwise 0."""
     def __init__(
         self,
         *,
@@ -737,10 +925,11 @@ class Command(_message.Message):
         target_id: _builtins.str = ...,
         activity: _builtins.str = ...,
         status: Global___Status.ValueType = ...,
+        time_to_go_s: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_speed_mps", b"_speed_mps", "speed_mps", b"speed_mps"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_speed_mps", b"_speed_mps", "activity", b"activity", "entity_id", b"entity_id", "load_factor", b"load_factor", "speed_mps", b"speed_mps", "status", b"status", "target_id", b"target_id", "track_deg", b"track_deg", "turn_rate_dps", b"turn_rate_dps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_speed_mps", b"_speed_mps", "activity", b"activity", "entity_id", b"entity_id", "load_factor", b"load_factor", "speed_mps", b"speed_mps", "status", b"status", "target_id", b"target_id", "time_to_go_s", b"time_to_go_s", "track_deg", b"track_deg", "turn_rate_dps", b"turn_rate_dps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__speed_mps: _TypeAlias = _typing.Literal["speed_mps"]  # noqa: Y015
     _WhichOneofArgType__speed_mps: _TypeAlias = _typing.Literal["_speed_mps", b"_speed_mps"]  # noqa: Y015
@@ -949,19 +1138,55 @@ Global___ListExercisesResponse: _TypeAlias = ListExercisesResponse  # noqa: Y015
 class Exercise(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class PoliciesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Policy: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Policy | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     TEAMS_FIELD_NUMBER: _builtins.int
     TIME_S_FIELD_NUMBER: _builtins.int
     NOTICES_FIELD_NUMBER: _builtins.int
     CONNECTED_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    RECORDING_FIELD_NUMBER: _builtins.int
+    POLICIES_FIELD_NUMBER: _builtins.int
+    BOOKMARKS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     time_s: _builtins.float
     connected: _builtins.bool
     """False while its stream is broken."""
+    recording: Global___Recording.ValueType
     @_builtins.property
     def teams(self) -> _containers.RepeatedCompositeFieldContainer[Global___Team]: ...
     @_builtins.property
     def notices(self) -> _containers.RepeatedCompositeFieldContainer[Global___Notice]: ...
+    @_builtins.property
+    def rules(self) -> Global___Rules: ...
+    @_builtins.property
+    def policies(self) -> _containers.MessageMap[_builtins.str, Global___Policy]:
+        """By team, each as the team flies it."""
+
+    @_builtins.property
+    def bookmarks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Bookmark]:
+        """The latest 100. A recording has them all."""
+
     def __init__(
         self,
         *,
@@ -970,14 +1195,40 @@ class Exercise(_message.Message):
         time_s: _builtins.float = ...,
         notices: _abc.Iterable[Global___Notice] | None = ...,
         connected: _builtins.bool = ...,
+        rules: Global___Rules | None = ...,
+        recording: Global___Recording.ValueType = ...,
+        policies: _abc.Mapping[_builtins.str, Global___Policy] | None = ...,
+        bookmarks: _abc.Iterable[Global___Bookmark] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["connected", b"connected", "name", b"name", "notices", b"notices", "teams", b"teams", "time_s", b"time_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bookmarks", b"bookmarks", "connected", b"connected", "name", b"name", "notices", b"notices", "policies", b"policies", "recording", b"recording", "rules", b"rules", "teams", b"teams", "time_s", b"time_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Exercise: _TypeAlias = Exercise  # noqa: Y015
+
+@_typing.final
+class Bookmark(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_S_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    time_s: _builtins.float
+    note: _builtins.str
+    def __init__(
+        self,
+        *,
+        time_s: _builtins.float = ...,
+        note: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["note", b"note", "time_s", b"time_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Bookmark: _TypeAlias = Bookmark  # noqa: Y015
 
 @_typing.final
 class SetPreferencesRequest(_message.Message):
@@ -1049,3 +1300,455 @@ class SetPreferencesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SetPreferencesResponse: _TypeAlias = SetPreferencesResponse  # noqa: Y015
+
+@_typing.final
+class Instruction(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXERCISE_FIELD_NUMBER: _builtins.int
+    PREFERENCES_FIELD_NUMBER: _builtins.int
+    SWAP_FIELD_NUMBER: _builtins.int
+    SEND_FIELD_NUMBER: _builtins.int
+    HOLD_FIELD_NUMBER: _builtins.int
+    AREA_FIELD_NUMBER: _builtins.int
+    BOOKMARK_FIELD_NUMBER: _builtins.int
+    SAVE_PRESET_FIELD_NUMBER: _builtins.int
+    APPLY_PRESET_FIELD_NUMBER: _builtins.int
+    COACHING_FIELD_NUMBER: _builtins.int
+    exercise: _builtins.str
+    hold: _builtins.bool
+    bookmark: _builtins.str
+    """The note."""
+    save_preset: _builtins.str
+    """Every team's preferences, under this name."""
+    apply_preset: _builtins.str
+    """To each team that flies a policy in it."""
+    @_builtins.property
+    def preferences(self) -> Global___SetPreferencesRequest:
+        """Its own `exercise` is not read."""
+
+    @_builtins.property
+    def swap(self) -> Global___SwapPolicy: ...
+    @_builtins.property
+    def send(self) -> Global___SendAircraft: ...
+    @_builtins.property
+    def area(self) -> Global___Area: ...
+    @_builtins.property
+    def coaching(self) -> Global___Coaching: ...
+    def __init__(
+        self,
+        *,
+        exercise: _builtins.str = ...,
+        preferences: Global___SetPreferencesRequest | None = ...,
+        swap: Global___SwapPolicy | None = ...,
+        send: Global___SendAircraft | None = ...,
+        hold: _builtins.bool = ...,
+        area: Global___Area | None = ...,
+        bookmark: _builtins.str = ...,
+        save_preset: _builtins.str = ...,
+        apply_preset: _builtins.str = ...,
+        coaching: Global___Coaching | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["apply_preset", b"apply_preset", "area", b"area", "bookmark", b"bookmark", "coaching", b"coaching", "hold", b"hold", "instruction", b"instruction", "preferences", b"preferences", "save_preset", b"save_preset", "send", b"send", "swap", b"swap"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["apply_preset", b"apply_preset", "area", b"area", "bookmark", b"bookmark", "coaching", b"coaching", "exercise", b"exercise", "hold", b"hold", "instruction", b"instruction", "preferences", b"preferences", "save_preset", b"save_preset", "send", b"send", "swap", b"swap"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_instruction: _TypeAlias = _typing.Literal["preferences", "swap", "send", "hold", "area", "bookmark", "save_preset", "apply_preset", "coaching"]  # noqa: Y015
+    _WhichOneofArgType_instruction: _TypeAlias = _typing.Literal["instruction", b"instruction"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_instruction) -> _WhichOneofReturnType_instruction | None: ...
+
+Global___Instruction: _TypeAlias = Instruction  # noqa: Y015
+
+@_typing.final
+class SwapPolicy(_message.Message):
+    """Values that the new policy also has are kept, where they are in its range."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEAM_FIELD_NUMBER: _builtins.int
+    POLICY_FIELD_NUMBER: _builtins.int
+    team: _builtins.str
+    policy: _builtins.str
+    def __init__(
+        self,
+        *,
+        team: _builtins.str = ...,
+        policy: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["policy", b"policy", "team", b"team"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SwapPolicy: _TypeAlias = SwapPolicy  # noqa: Y015
+
+@_typing.final
+class SendAircraft(_message.Message):
+    """With neither a goal_id nor a point, the aircraft is handed back to its policy."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTITY_ID_FIELD_NUMBER: _builtins.int
+    GOAL_ID_FIELD_NUMBER: _builtins.int
+    POINT_FIELD_NUMBER: _builtins.int
+    entity_id: _builtins.str
+    goal_id: _builtins.str
+    @_builtins.property
+    def point(self) -> Global___Point: ...
+    def __init__(
+        self,
+        *,
+        entity_id: _builtins.str = ...,
+        goal_id: _builtins.str = ...,
+        point: Global___Point | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["destination", b"destination", "goal_id", b"goal_id", "point", b"point"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["destination", b"destination", "entity_id", b"entity_id", "goal_id", b"goal_id", "point", b"point"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_destination: _TypeAlias = _typing.Literal["goal_id", "point"]  # noqa: Y015
+    _WhichOneofArgType_destination: _TypeAlias = _typing.Literal["destination", b"destination"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_destination) -> _WhichOneofReturnType_destination | None: ...
+
+Global___SendAircraft: _TypeAlias = SendAircraft  # noqa: Y015
+
+@_typing.final
+class WatchRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXERCISE_FIELD_NUMBER: _builtins.int
+    RATE_HZ_FIELD_NUMBER: _builtins.int
+    exercise: _builtins.str
+    rate_hz: _builtins.float
+    """At most, and up to 30 (0: 10)."""
+    def __init__(
+        self,
+        *,
+        exercise: _builtins.str = ...,
+        rate_hz: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["exercise", b"exercise", "rate_hz", b"rate_hz"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchRequest: _TypeAlias = WatchRequest  # noqa: Y015
+
+@_typing.final
+class Snapshot(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXERCISE_FIELD_NUMBER: _builtins.int
+    TICK_FIELD_NUMBER: _builtins.int
+    COMMANDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def exercise(self) -> Global___Exercise: ...
+    @_builtins.property
+    def tick(self) -> Global___Tick:
+        """The latest, less its unusable entities."""
+
+    @_builtins.property
+    def commands(self) -> _containers.RepeatedCompositeFieldContainer[Global___Command]: ...
+    def __init__(
+        self,
+        *,
+        exercise: Global___Exercise | None = ...,
+        tick: Global___Tick | None = ...,
+        commands: _abc.Iterable[Global___Command] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["exercise", b"exercise", "tick", b"tick"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commands", b"commands", "exercise", b"exercise", "tick", b"tick"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Snapshot: _TypeAlias = Snapshot  # noqa: Y015
+
+@_typing.final
+class PreviewResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROUTES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def routes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Route]:
+        """For 32 aircraft at most."""
+
+    def __init__(
+        self,
+        *,
+        routes: _abc.Iterable[Global___Route] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["routes", b"routes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PreviewResponse: _TypeAlias = PreviewResponse  # noqa: Y015
+
+@_typing.final
+class Route(_message.Message):
+    """Aircraft of other teams are taken to hold their track."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTITY_ID_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    TIME_S_FIELD_NUMBER: _builtins.int
+    EXPOSURE_FIELD_NUMBER: _builtins.int
+    ARRIVES_FIELD_NUMBER: _builtins.int
+    entity_id: _builtins.str
+    time_s: _builtins.float
+    exposure: _builtins.float
+    """((radius - range) / 10 km)^2 for each second inside an opposing threat."""
+    arrives: _builtins.bool
+    """Otherwise the route was cut short."""
+    @_builtins.property
+    def points(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """East and north, or longitude and latitude, in turn."""
+
+    def __init__(
+        self,
+        *,
+        entity_id: _builtins.str = ...,
+        points: _abc.Iterable[_builtins.float] | None = ...,
+        time_s: _builtins.float = ...,
+        exposure: _builtins.float = ...,
+        arrives: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrives", b"arrives", "entity_id", b"entity_id", "exposure", b"exposure", "points", b"points", "time_s", b"time_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Route: _TypeAlias = Route  # noqa: Y015
+
+@_typing.final
+class ForecastRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXERCISE_FIELD_NUMBER: _builtins.int
+    exercise: _builtins.str
+    def __init__(
+        self,
+        *,
+        exercise: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["exercise", b"exercise"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForecastRequest: _TypeAlias = ForecastRequest  # noqa: Y015
+
+@_typing.final
+class ForecastResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OUTLOOKS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def outlooks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Outlook]: ...
+    def __init__(
+        self,
+        *,
+        outlooks: _abc.Iterable[Global___Outlook] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outlooks", b"outlooks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForecastResponse: _TypeAlias = ForecastResponse  # noqa: Y015
+
+@_typing.final
+class Outlook(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SIDE_FIELD_NUMBER: _builtins.int
+    HOLDS_FIELD_NUMBER: _builtins.int
+    HORIZON_S_FIELD_NUMBER: _builtins.int
+    AIMS_FIELD_NUMBER: _builtins.int
+    side: Global___Side.ValueType
+    """The defending one."""
+    holds: _builtins.float
+    """The chance that no opposing aircraft reaches an asset within `horizon_s`."""
+    horizon_s: _builtins.float
+    @_builtins.property
+    def aims(self) -> _containers.RepeatedCompositeFieldContainer[Global___Aim]: ...
+    def __init__(
+        self,
+        *,
+        side: Global___Side.ValueType = ...,
+        holds: _builtins.float = ...,
+        horizon_s: _builtins.float = ...,
+        aims: _abc.Iterable[Global___Aim] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aims", b"aims", "holds", b"holds", "horizon_s", b"horizon_s", "side", b"side"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Outlook: _TypeAlias = Outlook  # noqa: Y015
+
+@_typing.final
+class Aim(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ChancesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ENTITY_ID_FIELD_NUMBER: _builtins.int
+    CHANCES_FIELD_NUMBER: _builtins.int
+    entity_id: _builtins.str
+    @_builtins.property
+    def chances(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """By asset: that it is the one that this aircraft is going for."""
+
+    def __init__(
+        self,
+        *,
+        entity_id: _builtins.str = ...,
+        chances: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chances", b"chances", "entity_id", b"entity_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Aim: _TypeAlias = Aim  # noqa: Y015
+
+@_typing.final
+class ListPresetsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPresetsRequest: _TypeAlias = ListPresetsRequest  # noqa: Y015
+
+@_typing.final
+class ListPresetsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PRESETS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def presets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Preset]: ...
+    def __init__(
+        self,
+        *,
+        presets: _abc.Iterable[Global___Preset] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["presets", b"presets"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPresetsResponse: _TypeAlias = ListPresetsResponse  # noqa: Y015
+
+@_typing.final
+class Preset(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TEAMS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    @_builtins.property
+    def teams(self) -> _containers.RepeatedCompositeFieldContainer[Global___Team]: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        teams: _abc.Iterable[Global___Team] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "teams", b"teams"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Preset: _TypeAlias = Preset  # noqa: Y015
+
+@_typing.final
+class DeletePresetRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeletePresetRequest: _TypeAlias = DeletePresetRequest  # noqa: Y015
+
+@_typing.final
+class GetMetricsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetMetricsRequest: _TypeAlias = GetMetricsRequest  # noqa: Y015
+
+@_typing.final
+class GetMetricsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """In Prometheus's text format."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetMetricsResponse: _TypeAlias = GetMetricsResponse  # noqa: Y015

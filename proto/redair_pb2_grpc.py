@@ -210,6 +210,41 @@ class InstructorServiceStub(object):
                 request_serializer=redair_dot_proto_dot_redair__pb2.SetPreferencesRequest.SerializeToString,
                 response_deserializer=redair_dot_proto_dot_redair__pb2.SetPreferencesResponse.FromString,
                 _registered_method=True)
+        self.Instruct = channel.unary_unary(
+                '/redair.v1.InstructorService/Instruct',
+                request_serializer=redair_dot_proto_dot_redair__pb2.Instruction.SerializeToString,
+                response_deserializer=redair_dot_proto_dot_redair__pb2.Exercise.FromString,
+                _registered_method=True)
+        self.Watch = channel.unary_stream(
+                '/redair.v1.InstructorService/Watch',
+                request_serializer=redair_dot_proto_dot_redair__pb2.WatchRequest.SerializeToString,
+                response_deserializer=redair_dot_proto_dot_redair__pb2.Snapshot.FromString,
+                _registered_method=True)
+        self.Preview = channel.unary_unary(
+                '/redair.v1.InstructorService/Preview',
+                request_serializer=redair_dot_proto_dot_redair__pb2.SetPreferencesRequest.SerializeToString,
+                response_deserializer=redair_dot_proto_dot_redair__pb2.PreviewResponse.FromString,
+                _registered_method=True)
+        self.Forecast = channel.unary_unary(
+                '/redair.v1.InstructorService/Forecast',
+                request_serializer=redair_dot_proto_dot_redair__pb2.ForecastRequest.SerializeToString,
+                response_deserializer=redair_dot_proto_dot_redair__pb2.ForecastResponse.FromString,
+                _registered_method=True)
+        self.ListPresets = channel.unary_unary(
+                '/redair.v1.InstructorService/ListPresets',
+                request_serializer=redair_dot_proto_dot_redair__pb2.ListPresetsRequest.SerializeToString,
+                response_deserializer=redair_dot_proto_dot_redair__pb2.ListPresetsResponse.FromString,
+                _registered_method=True)
+        self.DeletePreset = channel.unary_unary(
+                '/redair.v1.InstructorService/DeletePreset',
+                request_serializer=redair_dot_proto_dot_redair__pb2.DeletePresetRequest.SerializeToString,
+                response_deserializer=redair_dot_proto_dot_redair__pb2.ListPresetsResponse.FromString,
+                _registered_method=True)
+        self.GetMetrics = channel.unary_unary(
+                '/redair.v1.InstructorService/GetMetrics',
+                request_serializer=redair_dot_proto_dot_redair__pb2.GetMetricsRequest.SerializeToString,
+                response_deserializer=redair_dot_proto_dot_redair__pb2.GetMetricsResponse.FromString,
+                _registered_method=True)
 
 
 class InstructorServiceServicer(object):
@@ -229,6 +264,52 @@ class InstructorServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Instruct(self, request, context):
+        """Any change that an instructor can make, on the same terms. It returns the exercise as changed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Watch(self, request, context):
+        """The exercise as it is now, and again as it changes, until it ends. A slow reader skips ticks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Preview(self, request, context):
+        """The routes that aircraft would fly with these preferences. It changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Forecast(self, request, context):
+        """What the world model expects of each side that has assets to defend.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPresets(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeletePreset(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetMetrics(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_InstructorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -241,6 +322,41 @@ def add_InstructorServiceServicer_to_server(servicer, server):
                     servicer.SetPreferences,
                     request_deserializer=redair_dot_proto_dot_redair__pb2.SetPreferencesRequest.FromString,
                     response_serializer=redair_dot_proto_dot_redair__pb2.SetPreferencesResponse.SerializeToString,
+            ),
+            'Instruct': grpc.unary_unary_rpc_method_handler(
+                    servicer.Instruct,
+                    request_deserializer=redair_dot_proto_dot_redair__pb2.Instruction.FromString,
+                    response_serializer=redair_dot_proto_dot_redair__pb2.Exercise.SerializeToString,
+            ),
+            'Watch': grpc.unary_stream_rpc_method_handler(
+                    servicer.Watch,
+                    request_deserializer=redair_dot_proto_dot_redair__pb2.WatchRequest.FromString,
+                    response_serializer=redair_dot_proto_dot_redair__pb2.Snapshot.SerializeToString,
+            ),
+            'Preview': grpc.unary_unary_rpc_method_handler(
+                    servicer.Preview,
+                    request_deserializer=redair_dot_proto_dot_redair__pb2.SetPreferencesRequest.FromString,
+                    response_serializer=redair_dot_proto_dot_redair__pb2.PreviewResponse.SerializeToString,
+            ),
+            'Forecast': grpc.unary_unary_rpc_method_handler(
+                    servicer.Forecast,
+                    request_deserializer=redair_dot_proto_dot_redair__pb2.ForecastRequest.FromString,
+                    response_serializer=redair_dot_proto_dot_redair__pb2.ForecastResponse.SerializeToString,
+            ),
+            'ListPresets': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPresets,
+                    request_deserializer=redair_dot_proto_dot_redair__pb2.ListPresetsRequest.FromString,
+                    response_serializer=redair_dot_proto_dot_redair__pb2.ListPresetsResponse.SerializeToString,
+            ),
+            'DeletePreset': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeletePreset,
+                    request_deserializer=redair_dot_proto_dot_redair__pb2.DeletePresetRequest.FromString,
+                    response_serializer=redair_dot_proto_dot_redair__pb2.ListPresetsResponse.SerializeToString,
+            ),
+            'GetMetrics': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetMetrics,
+                    request_deserializer=redair_dot_proto_dot_redair__pb2.GetMetricsRequest.FromString,
+                    response_serializer=redair_dot_proto_dot_redair__pb2.GetMetricsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -298,6 +414,195 @@ class InstructorService(object):
             '/redair.v1.InstructorService/SetPreferences',
             redair_dot_proto_dot_redair__pb2.SetPreferencesRequest.SerializeToString,
             redair_dot_proto_dot_redair__pb2.SetPreferencesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Instruct(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redair.v1.InstructorService/Instruct',
+            redair_dot_proto_dot_redair__pb2.Instruction.SerializeToString,
+            redair_dot_proto_dot_redair__pb2.Exercise.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Watch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/redair.v1.InstructorService/Watch',
+            redair_dot_proto_dot_redair__pb2.WatchRequest.SerializeToString,
+            redair_dot_proto_dot_redair__pb2.Snapshot.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Preview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redair.v1.InstructorService/Preview',
+            redair_dot_proto_dot_redair__pb2.SetPreferencesRequest.SerializeToString,
+            redair_dot_proto_dot_redair__pb2.PreviewResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Forecast(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redair.v1.InstructorService/Forecast',
+            redair_dot_proto_dot_redair__pb2.ForecastRequest.SerializeToString,
+            redair_dot_proto_dot_redair__pb2.ForecastResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPresets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redair.v1.InstructorService/ListPresets',
+            redair_dot_proto_dot_redair__pb2.ListPresetsRequest.SerializeToString,
+            redair_dot_proto_dot_redair__pb2.ListPresetsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeletePreset(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redair.v1.InstructorService/DeletePreset',
+            redair_dot_proto_dot_redair__pb2.DeletePresetRequest.SerializeToString,
+            redair_dot_proto_dot_redair__pb2.ListPresetsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetMetrics(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redair.v1.InstructorService/GetMetrics',
+            redair_dot_proto_dot_redair__pb2.GetMetricsRequest.SerializeToString,
+            redair_dot_proto_dot_redair__pb2.GetMetricsResponse.FromString,
             options,
             channel_credentials,
             insecure,

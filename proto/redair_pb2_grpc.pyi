@@ -97,6 +97,17 @@ class InstructorServiceStub:
     ListExercises: _grpc.UnaryUnaryMultiCallable[_redair_pb2.ListExercisesRequest, _redair_pb2.ListExercisesResponse]
     SetPreferences: _grpc.UnaryUnaryMultiCallable[_redair_pb2.SetPreferencesRequest, _redair_pb2.SetPreferencesResponse]
     """In force from the exercise's next tick. NOT_FOUND or INVALID_ARGUMENT leaves all as it was."""
+    Instruct: _grpc.UnaryUnaryMultiCallable[_redair_pb2.Instruction, _redair_pb2.Exercise]
+    """Any change that an instructor can make, on the same terms. It returns the exercise as changed."""
+    Watch: _grpc.UnaryStreamMultiCallable[_redair_pb2.WatchRequest, _redair_pb2.Snapshot]
+    """The exercise as it is now, and again as it changes, until it ends. A slow reader skips ticks."""
+    Preview: _grpc.UnaryUnaryMultiCallable[_redair_pb2.SetPreferencesRequest, _redair_pb2.PreviewResponse]
+    """The routes that aircraft would fly with these preferences. It changes nothing."""
+    Forecast: _grpc.UnaryUnaryMultiCallable[_redair_pb2.ForecastRequest, _redair_pb2.ForecastResponse]
+    """What the world model expects of each side that has assets to defend."""
+    ListPresets: _grpc.UnaryUnaryMultiCallable[_redair_pb2.ListPresetsRequest, _redair_pb2.ListPresetsResponse]
+    DeletePreset: _grpc.UnaryUnaryMultiCallable[_redair_pb2.DeletePresetRequest, _redair_pb2.ListPresetsResponse]
+    GetMetrics: _grpc.UnaryUnaryMultiCallable[_redair_pb2.GetMetricsRequest, _redair_pb2.GetMetricsResponse]
 
 @_typing.type_check_only
 class InstructorServiceAsyncStub(InstructorServiceStub):
@@ -106,6 +117,17 @@ class InstructorServiceAsyncStub(InstructorServiceStub):
     ListExercises: _aio.UnaryUnaryMultiCallable[_redair_pb2.ListExercisesRequest, _redair_pb2.ListExercisesResponse]  # type: ignore[assignment]
     SetPreferences: _aio.UnaryUnaryMultiCallable[_redair_pb2.SetPreferencesRequest, _redair_pb2.SetPreferencesResponse]  # type: ignore[assignment]
     """In force from the exercise's next tick. NOT_FOUND or INVALID_ARGUMENT leaves all as it was."""
+    Instruct: _aio.UnaryUnaryMultiCallable[_redair_pb2.Instruction, _redair_pb2.Exercise]  # type: ignore[assignment]
+    """Any change that an instructor can make, on the same terms. It returns the exercise as changed."""
+    Watch: _aio.UnaryStreamMultiCallable[_redair_pb2.WatchRequest, _redair_pb2.Snapshot]  # type: ignore[assignment]
+    """The exercise as it is now, and again as it changes, until it ends. A slow reader skips ticks."""
+    Preview: _aio.UnaryUnaryMultiCallable[_redair_pb2.SetPreferencesRequest, _redair_pb2.PreviewResponse]  # type: ignore[assignment]
+    """The routes that aircraft would fly with these preferences. It changes nothing."""
+    Forecast: _aio.UnaryUnaryMultiCallable[_redair_pb2.ForecastRequest, _redair_pb2.ForecastResponse]  # type: ignore[assignment]
+    """What the world model expects of each side that has assets to defend."""
+    ListPresets: _aio.UnaryUnaryMultiCallable[_redair_pb2.ListPresetsRequest, _redair_pb2.ListPresetsResponse]  # type: ignore[assignment]
+    DeletePreset: _aio.UnaryUnaryMultiCallable[_redair_pb2.DeletePresetRequest, _redair_pb2.ListPresetsResponse]  # type: ignore[assignment]
+    GetMetrics: _aio.UnaryUnaryMultiCallable[_redair_pb2.GetMetricsRequest, _redair_pb2.GetMetricsResponse]  # type: ignore[assignment]
 
 class InstructorServiceServicer(metaclass=_abc_1.ABCMeta):
     """For instructors."""
@@ -124,5 +146,58 @@ class InstructorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_redair_pb2.SetPreferencesResponse, _abc.Awaitable[_redair_pb2.SetPreferencesResponse]]:
         """In force from the exercise's next tick. NOT_FOUND or INVALID_ARGUMENT leaves all as it was."""
+
+    @_abc_1.abstractmethod
+    def Instruct(
+        self,
+        request: _redair_pb2.Instruction,
+        context: _ServicerContext,
+    ) -> _typing.Union[_redair_pb2.Exercise, _abc.Awaitable[_redair_pb2.Exercise]]:
+        """Any change that an instructor can make, on the same terms. It returns the exercise as changed."""
+
+    @_abc_1.abstractmethod
+    def Watch(
+        self,
+        request: _redair_pb2.WatchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_redair_pb2.Snapshot], _abc.AsyncIterator[_redair_pb2.Snapshot]]:
+        """The exercise as it is now, and again as it changes, until it ends. A slow reader skips ticks."""
+
+    @_abc_1.abstractmethod
+    def Preview(
+        self,
+        request: _redair_pb2.SetPreferencesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_redair_pb2.PreviewResponse, _abc.Awaitable[_redair_pb2.PreviewResponse]]:
+        """The routes that aircraft would fly with these preferences. It changes nothing."""
+
+    @_abc_1.abstractmethod
+    def Forecast(
+        self,
+        request: _redair_pb2.ForecastRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_redair_pb2.ForecastResponse, _abc.Awaitable[_redair_pb2.ForecastResponse]]:
+        """What the world model expects of each side that has assets to defend."""
+
+    @_abc_1.abstractmethod
+    def ListPresets(
+        self,
+        request: _redair_pb2.ListPresetsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_redair_pb2.ListPresetsResponse, _abc.Awaitable[_redair_pb2.ListPresetsResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def DeletePreset(
+        self,
+        request: _redair_pb2.DeletePresetRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_redair_pb2.ListPresetsResponse, _abc.Awaitable[_redair_pb2.ListPresetsResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def GetMetrics(
+        self,
+        request: _redair_pb2.GetMetricsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_redair_pb2.GetMetricsResponse, _abc.Awaitable[_redair_pb2.GetMetricsResponse]]: ...
 
 def add_InstructorServiceServicer_to_server(servicer: InstructorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

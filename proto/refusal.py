@@ -14,9 +14,9 @@ class Refused(InputError):
         self.code = code
 
 
-def check_length(what: str, text: str) -> None:
-    if len(text) > limits.ID_LENGTH:
-        raise Refused(f"{what} {text[:40]!r}… has {len(text)} characters; the limit is {limits.ID_LENGTH}")
+def check_length(what: str, text: str, limit: int = limits.ID_LENGTH) -> None:
+    if len(text) > limit:
+        raise Refused(f"{what} {text[:40]!r}… has {len(text)} characters; the limit is {limit}")
 
 
 def check_count(what: str, count: int, limit: int) -> None:

@@ -73,6 +73,9 @@ class Picture:
     notices: Notices
     """One for each entity that was left out."""
 
+    def starts_afresh(self, last: "Picture") -> bool:
+        return self.episode != last.episode or self.time_s < last.time_s
+
 
 def read_tick(tick: pb.Tick, previous: Picture | None = None) -> Picture:
     """Raises Refused for a fault in the structure. `previous` is the exercise's last picture."""
@@ -158,6 +161,38 @@ def _describe_fault(label: Label, numbers: Floats, column: int) -> str | None:
     return f"its {field} is {value}; expected {low:g} to {high:g}"
 
 
+def write_picture(picture: Picture, tick: pb.Tick) -> None:
+    """The inverse of `read_tick`."""
+    tick.time_s, tick.episode = picture.time_s, picture.episode
+    for label, numbers in zip(picture.labels, picture.numbers.tolist(), strict=True):
+        entity = tick.entities.add(**dict(zip(Label._fields[:-1], label, strict=False)))
+        _place(entity, picture.frame == "geodetic", *numbers[:3])
+        entity.track_deg, entity.speed_mps, entity.radius_m, entity.max_turn_rate_dps = numbers[3:7]
+        if not math.isnan(numbers[7]):
+            entity.scheduled_time_s = numbers[7]
+
+
+def _place(entity: pb.Entity, geodetic: bool, first: float, second: float, up_m: float) -> None:
+    if geodetic:
+        position = entity.geodetic
+        position.longitude_deg, position.latitude_deg, position.altitude_m = first, second, up_m
+    else:
+        local = entity.local
+        local.east_m, local.north_m, local.up_m = first, second, up_m
+
+
+def read_point(what: str, point: pb.Point, frame: str | None) -> tuple[float, float]:
+    """East and north, or longitude and latitude. `frame` is the exercise's, if it has one yet."""
+    position = point.WhichOneof("position")
+    if position is None or frame not in (None, position):
+        raise Refused(f"{what} has {f'a {position}' if position else 'no'} position; expected {frame or 'one'}")
+    first, second = (attrgetter(field)(point) for field, _, _ in _FIELDS[position][:2])
+    for value, (field, low, high) in zip((first, second), _FIELDS[position], strict=False):
+        if not low <= value <= high:
+            raise Refused(f"{what}: its {field} is {value:g}; expected {low:g} to {high:g}")
+    return first, second
+
+
 def write_entities(
     tick: pb.Tick, row: Records, ids: Sequence[str], teams: Mapping[int, str], frame: LocalFrame | None = None
 ) -> Floats:
@@ -175,12 +210,7 @@ def write_entities(
         if kind == Kind.NONE:
             continue
         entity = add(id=ids[uid], kind=kind, side=side, radius_m=radius)
-        if frame:
-            geodetic = entity.geodetic
-            geodetic.longitude_deg, geodetic.latitude_deg, geodetic.altitude_m = first, second, up_m
-        else:
-            local = entity.local
-            local.east_m, local.north_m, local.up_m = first, second, up_m
+        _place(entity, frame is not None, first, second, up_m)
         if kind == Kind.AIRCRAFT:
             entity.track_deg, entity.speed_mps = math.degrees(track - turn) % 360, speed
             entity.team, entity.goal_id, entity.home_id = teams.get(team, ""), ids[goal], ids[home]

@@ -1,16 +1,47 @@
 """One exercise: its settings, its memory, and the answer to each tick."""
 
-from collections.abc import Iterable, Mapping
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from typing import Protocol
+
+import numpy as np
 
 from redair.proto import limits
 from redair.proto import redair_pb2 as pb
-from redair.proto.ticks import Notices, Picture, read_tick
+from redair.proto.orders import ORDER, write_commands
+from redair.proto.refusal import Refused, check_length
+from redair.proto.ticks import Notices, Picture, read_tick, write_picture
+from redair.server import instructions
+from redair.server.instructions import Known
+from redair.server.plausibility import Plausibility
+from redair.server.presets import Presets
+from redair.server.recording.format import Moment
+from redair.server.recording.writer import Recorder
 from redair.server.roster import Roster
-from redair.server.squadron import Recollection, Squadron, form_squadrons
-from redair.server.teams import Teams, open_teams, retune
-from redair.sim.controller import Controller
+from redair.server.squadron import Recollection, Squadron, View, form_squadrons
+from redair.server.teams import Settings, check_rules, open_teams
+from redair.sim.controller import Controller, Relation, Sight
+from redair.sim.world import Kind
+
+
+class Lesson(Protocol):
+    """One episode of adaptive training, from its first tick."""
+
+    @property
+    def advice(self) -> tuple[float, str]:
+        """The difficulty for it, and why."""
+        ...
+
+    def watch(self, moment: Moment) -> None: ...
+
+    def end(self) -> None: ...
+
+
+Trainer = Callable[[pb.Coaching, str, Picture], Lesson]
+"""The text is the episode's key, which a recording of it also has."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,22 +53,58 @@ class _State:
 
 
 class Exercise:
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.teams: Teams = {}
-        self._told: Teams | None = None
-        self._picture: Picture | None = None
+    def __init__(self, name: str, trainer: Trainer | None = None) -> None:
+        self.name, self.run_id, self._trainer = name, uuid.uuid4().hex, trainer
+        self.settings = Settings()
+        self.recorder: Recorder | None = None
+        self.moment: Moment | None = None
+        """The last tick."""
+        self._told: Settings | None = None
         self._before: _State | None = None
         self._after: _State | None = None
         self._notices: Notices = {}
         self._sent: Notices = {}
         self._team_of: dict[str, str] = {}
+        self._bookmarks: deque[pb.Bookmark] = deque(maxlen=100)
+        self._plausibility, self._episodes = Plausibility(), 0
+        self._lesson: Lesson | None = None
 
-    def set_teams(self, teams: Iterable[pb.Team], policies: Mapping[str, Controller]) -> None:
-        self.teams = open_teams(teams, policies, self.teams)
+    def set_teams(
+        self, teams: Iterable[pb.Team], policies: Mapping[str, Controller], rules: pb.Rules | None = None
+    ) -> None:
+        opened = open_teams(teams, policies, self.settings.teams)
+        self.settings = Settings(opened, self.settings.rules if rules is None else check_rules(rules, None))
 
-    def set_preferences(self, request: pb.SetPreferencesRequest) -> None:
-        self.teams = retune(self.teams, request, self._team_of)
+    def _known(self) -> Known:
+        if self.moment is None or self._after is None:
+            return Known({}, (), None)
+        return Known(self._team_of, self._after.roster.uids, self.moment.picture.frame)
+
+    def instruct(self, instruction: pb.Instruction, policies: Mapping[str, Controller], presets: Presets) -> None:
+        """In force from the next tick. Raises Refused before anything has changed."""
+        settings, known, time_s = self.settings, self._known(), self.moment.picture.time_s if self.moment else 0.0
+        match kind := instruction.WhichOneof("instruction"):
+            case "preferences":
+                self.settings = instructions.retune(settings, instruction.preferences, known)
+            case "swap":
+                self.settings = instructions.swap(settings, instruction.swap, policies)
+            case "send":
+                self.settings = instructions.send(settings, instruction.send, known)
+            case "hold" | "area":
+                self.settings = instructions.with_rules(settings, known.frame, **{kind: getattr(instruction, kind)})
+            case "coaching":
+                self.settings = instructions.coach(settings, instruction.coaching, known)
+            case "bookmark":
+                check_length("the note", instruction.bookmark, limits.NOTE_LENGTH)
+                self._bookmarks.append(pb.Bookmark(time_s=time_s, note=instruction.bookmark))
+            case "save_preset":
+                presets.save(instruction.save_preset, (team.message for team in settings.teams.values()))
+            case "apply_preset":
+                self.settings = instructions.apply_preset(settings, presets.find(instruction.apply_preset))
+            case _:
+                raise Refused("the instruction is empty; expected one of its kinds")
+        if self.recorder:
+            self.recorder.add(instruction)
 
     def start_over_telling(self) -> None:
         """A new stream has heard neither the settings nor the standing notices."""
@@ -45,43 +112,100 @@ class Exercise:
 
     def tick(self, tick: pb.Tick, orders: pb.Orders) -> None:
         """Fills in `orders`, or raises Refused before anything has changed."""
-        last, teams = self._picture, self.teams
-        picture = read_tick(tick, last)
-        if last is None or picture.episode != last.episode or picture.time_s < last.time_s:
-            before, self._sent = None, {}
-        else:
-            before = self._before if picture.time_s == last.time_s else self._after
-        state = before
-        if state is None or state.roster.teams is not teams or state.roster.labels != picture.labels:
-            state = self._regroup(picture, teams, before)
-
-        entities, notices = state.roster.entities(picture), picture.notices | state.roster.notices
-        flown = [(each, each.fly(picture, entities, past, orders, notices)) for each, past in state.squadrons]
-        self._picture, self._before, self._after = picture, before, _State(state.roster, flown)
-
-        orders.time_s = picture.time_s
-        if self._told is not teams:
-            orders.teams.extend(team.message for team in teams.values())
+        moment = self.answer(read_tick(tick, self.moment.picture if self.moment else None))
+        orders.time_s, notices = tick.time_s, self._notices
+        write_commands(orders.commands.add, moment.orders, moment.flown, moment.ids)
+        if self._told is not moment.settings:
+            orders.teams.extend(team.message for team in moment.settings.teams.values())
+            orders.rules.CopyFrom(moment.settings.rules)
         if notices:
             orders.notices.extend(_messages({key: text for key, text in notices.items() if key not in self._sent}))
-        self._told, self._notices, self._sent = teams, notices, notices
+            if self.recorder and orders.notices:
+                self.recorder.add(pb.Orders(time_s=tick.time_s, notices=orders.notices))
+        self._told, self._sent = moment.settings, notices
 
-    def _regroup(self, picture: Picture, teams: Teams, before: _State | None) -> _State:
-        roster = Roster(picture, teams, before.roster if before else None)
+    def answer(self, picture: Picture) -> Moment:
+        last = self.moment.picture if self.moment else None
+        if last is None or picture.starts_afresh(last):
+            before, self._sent = None, {}
+            self._start_episode(picture)
+        else:
+            before = self._before if picture.time_s == last.time_s else self._after
+        state, settings = before, self.settings
+        if state is None or state.roster.settings is not settings or state.roster.labels != picture.labels:
+            state = self._regroup(picture, settings, before)
+
+        roster = state.roster
+        entities, notices, orders = (
+            roster.entities(picture),
+            picture.notices | roster.notices,
+            np.empty(len(roster.flown), ORDER),
+        )
+        flown = [(each, each.fly(picture, entities, past, orders, notices)) for each, past in state.squadrons]
+        self._before, self._after = before, _State(roster, flown)
+        self.moment = moment = Moment(picture, settings, orders, roster.flown, roster.listed_ids)
+
+        if picture.time_s >= self._plausibility.due_s:
+            self._plausibility.look(picture, roster.flown_places, orders)
+        notices |= self._plausibility.notices
+        if self._lesson:
+            self._lesson.watch(moment)
+        if self.recorder:
+            self.recorder.add(moment)
+            notices |= self.recorder.notices
+        self._notices = notices
+        return moment
+
+    def _start_episode(self, picture: Picture) -> None:
+        self.end_episode()
+        self._plausibility, self._episodes = Plausibility(), self._episodes + 1
+        if self._trainer and self.settings.rules.coaching.trainee:
+            self._lesson = self._trainer(self.settings.rules.coaching, f"{self.run_id}/{self._episodes}", picture)
+            self.settings = instructions.advise(self.settings, *self._lesson.advice)
+
+    def end_episode(self) -> None:
+        lesson, self._lesson = self._lesson, None
+        if lesson:
+            lesson.end()
+
+    def _regroup(self, picture: Picture, settings: Settings, before: _State | None) -> _State:
+        roster = Roster(picture, settings, before.roster if before else None)
         squadrons = [(each, each.inherit(before.squadrons if before else ())) for each in form_squadrons(roster)]
         present = {roster.ids[uid]: team for squadron, _ in squadrons for team, uid in squadron.places}
         # An instructor may tune an aircraft that is away, so the latest ones to leave stay known.
         self._team_of = dict(islice((present | self._team_of | present).items(), limits.ENTITIES))
         return _State(roster, squadrons)
 
+    def imagine(self, request: pb.SetPreferencesRequest) -> list[tuple[Squadron, View]]:
+        """The last tick as the teams concerned would see it after this change. Any thread may call it."""
+        moment, state, known = self.moment, self._after, self._known()
+        settings = instructions.retune(self.settings, request, known)
+        if moment is None or state is None:
+            return []
+        roster = Roster(moment.picture, settings, state.roster)
+        teams, threats = set(instructions.addressed(settings, request, known)), Sight(Kind.THREAT, Relation.OPPOSING)
+        entities = roster.entities(moment.picture)
+        return [
+            (each, each.view(moment.picture, entities, each.inherit(state.squadrons)))
+            for each in form_squadrons(roster, teams, (threats,))
+        ]
+
     def describe(self, connected: bool) -> pb.Exercise:
-        return pb.Exercise(
-            name=self.name,
-            teams=[team.message for team in self.teams.values()],
-            time_s=self._picture.time_s if self._picture else 0,
-            notices=_messages(self._notices),
-            connected=connected,
-        )
+        notices, time_s = self._notices, self.moment.picture.time_s if self.moment else 0
+        exercise = pb.Exercise(name=self.name, time_s=time_s, connected=connected, bookmarks=self._bookmarks)
+        if self.recorder:
+            exercise.recording = pb.RECORDING_FAILED if self.recorder.notices else pb.RECORDING_ON
+            notices = notices | self.recorder.notices
+        exercise.notices.extend(_messages(notices))
+        self.settings.describe(exercise)
+        return exercise
+
+    def snapshot(self, connected: bool) -> pb.Snapshot:
+        snapshot, moment = pb.Snapshot(exercise=self.describe(connected)), self.moment
+        if moment:
+            write_picture(moment.picture, snapshot.tick)
+            write_commands(snapshot.commands.add, moment.orders, moment.flown, moment.ids)
+        return snapshot
 
 
 def _messages(notices: Notices) -> list[pb.Notice]:

@@ -1,9 +1,11 @@
 """The policies that a server offers, each flown once before anyone can ask for it."""
 
+import asyncio
 import itertools
-import logging
 from collections.abc import Mapping
 from pathlib import Path
+
+import structlog
 
 from redair.agents.catalog import policy_files
 from redair.agents.policy import Policy
@@ -14,7 +16,8 @@ from redair.server.exercise import Exercise
 from redair.sim.controller import Controller
 from redair.sim.errors import InputError
 
-_log = logging.getLogger(__name__)
+_AREA = (-5, -5), (5, -5), (0, 5)
+_log = structlog.get_logger()
 
 
 class Library:
@@ -24,22 +27,19 @@ class Library:
         self._built_in, self._folder = built_in, folder
         self._stamps: dict[str, tuple[int, int]] = {}
         self._loaded: dict[str, Controller | VectorPolicy] = {}
+        self._scanning = asyncio.Lock()
         for controller in built_in.values():
             rehearse(controller)
-        if folder:
-            self._scan(policy_files(folder))
+        self._scan(policy_files(folder) if folder else {})
 
-    def controllers(self) -> Mapping[str, Controller]:
-        return {name: each for name, each in self.policies().items() if not isinstance(each, VectorPolicy)}
-
-    def policies(self) -> Mapping[str, Controller | VectorPolicy]:
-        """As they are now. Controllers handed out earlier go on working."""
+    async def refresh(self) -> None:
+        """Takes up what has changed in the folder. Controllers handed out earlier go on working."""
         if self._folder:
-            try:
-                self._scan(policy_files(self._folder))
-            except (InputError, OSError) as error:
-                _log.error("Serving the policies that were last read: %s", error)
-        return {**self._built_in, **self._loaded}
+            async with self._scanning:
+                try:
+                    await asyncio.to_thread(lambda folder: self._scan(policy_files(folder)), self._folder)
+                except (InputError, OSError) as error:
+                    _log.error("policies_unreadable", cause=str(error))
 
     def _scan(self, files: Mapping[str, Path]) -> None:
         for name in self._stamps.keys() - files.keys():
@@ -53,27 +53,33 @@ class Library:
             try:
                 self._loaded[name] = _load(path)
             except InputError as error:
-                _log.error("Policy file refused: %s", error)
+                _log.error("policy_refused", cause=str(error))
+        self.policies = {**self._built_in, **self._loaded}
+        self.controllers = {name: each for name, each in self.policies.items() if not isinstance(each, VectorPolicy)}
 
 
 def _load(path: Path) -> Controller | VectorPolicy:
     model = Model.load(path)
     if model.manifest.vectors:
         return VectorPolicy(model)
-    if not rehearse(policy := Policy(model)):
+    moment = rehearse(policy := Policy(model)).moment
+    if moment is None or (moment.orders["status"] == pb.STATUS_FAILED).any():
         raise InputError(f"{path}: its network fails on what its observer gives it")
     return policy
 
 
-def rehearse(controller: Controller) -> bool:
-    """Flies two ticks among entities of every kind, which compiles its kernels. True if it did not fail."""
-    exercise, tick, orders = Exercise("rehearsal"), pb.Tick(), pb.Orders()
-    exercise.set_teams([pb.Team(name="blue", policy="this")], {"this": controller})
+def rehearse(controller: Controller) -> Exercise:
+    """Flies two ticks among entities of every kind, inside an area, which compiles every kernel that it needs."""
+    exercise, tick = Exercise("rehearsal"), pb.Tick()
+    corners = [pb.Point(geodetic=pb.Geodetic(latitude_deg=north, longitude_deg=east)) for east, north in _AREA]
+    exercise.set_teams(
+        [pb.Team(name="blue", policy="this")], {"this": controller}, pb.Rules(area=pb.Area(corners=corners))
+    )
     cast = itertools.product(pb.Kind.values()[1:], (pb.SIDE_BLUE, pb.SIDE_RED), range(3))
     for number, (kind, side, _) in enumerate(cast):
         position = pb.Geodetic(latitude_deg=number / 50, longitude_deg=number % 7 / 20)
         team = "blue" if (kind, side) == (pb.KIND_AIRCRAFT, pb.SIDE_BLUE) else ""
         tick.entities.add(id=str(number), kind=kind, side=side, team=team, geodetic=position, speed_mps=250)
     for tick.time_s in (0, 1):
-        exercise.tick(tick, orders)
-    return all(command.status != pb.STATUS_FAILED for command in orders.commands)
+        exercise.tick(tick, pb.Orders())
+    return exercise

@@ -3,12 +3,15 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from redair.proto.ticks import Label, Notices, Picture
-from redair.server.teams import Teams
+from redair.proto import redair_pb2 as pb
+from redair.proto.ticks import Label, Notices, Picture, read_point
+from redair.server.restraints import TO_ENTITY, TO_POINT
+from redair.server.teams import Settings
 from redair.sim.geodesy import on_sphere
 from redair.sim.kernel import Floats, Ints, Records, kernel
 from redair.sim.world import Kind, empty_entities
@@ -34,12 +37,13 @@ def _id_order(label: Label) -> str:
 class Roster:
     """Never changed once made.
 
-    `table` has the entities in order of id, then marks that stand for homes, then one empty slot.
+    `table` has the entities in order of id, then marks that stand for homes and points, then one empty slot.
     In a geodetic exercise its east and north hold longitude and latitude.
     """
 
-    def __init__(self, picture: Picture, teams: Teams, before: "Roster | None") -> None:
-        self.labels, self.teams, self.geodetic = picture.labels, teams, picture.frame == "geodetic"
+    def __init__(self, picture: Picture, settings: Settings, before: "Roster | None") -> None:
+        self.labels, self.settings, self._frame, teams = picture.labels, settings, picture.frame, settings.teams
+        self.geodetic = picture.frame == "geodetic"
         self.notices: Notices = {}
         labels = [Label._make(label) for label in picture.labels]
         self._sources = np.array(sorted(range(len(labels)), key=lambda i: _id_order(labels[i])), np.int64)
@@ -52,31 +56,43 @@ class Roster:
 
         self.members: dict[tuple[str, int], list[int]] = defaultdict(list)
         """The slots of each team's aircraft, by team and side."""
-        self.overridden: set[str] = set()
-        marks: list[_Origin] = []
+        self._marks: list[tuple[int, Sequence[float] | Floats]] = []
+        self._points: dict[tuple[str, float, float], int] = {}
+        self._known_points = before._points if before else {}
         team_numbers = {name: number for number, name in enumerate(teams, 1)}
-        goals, homes, flown_by = ([0] * len(labels) for _ in range(3))
+        goals, homes, flown_by, sent = ([0] * len(labels) for _ in range(4))
         for slot, label in enumerate(labels):
             if label.kind == Kind.AIRCRAFT and label.team in teams:
                 self.members[label.team, label.side].append(slot)
-                goals[slot], flown_by[slot] = self._goal(label), team_numbers[label.team]
-                homes[slot] = self._home(label, marks) if teams[label.team].controller.profile.goes_home else 0
+                (goals[slot], sent[slot]), flown_by[slot] = self._goal(label), team_numbers[label.team]
+                homes[slot] = self._home(label) if teams[label.team].controller.profile.goes_home else 0
             elif label.team:
                 why = "is not open" if label.kind == Kind.AIRCRAFT else "can only fly aircraft"
                 self.notices["unknown_team", label.id] = (
                     f"Entity {label.id!r} gets no commands: its team {label.team!r} {why}."
                 )
 
-        self.table = empty_entities(len(labels) + len(marks) + 1)
+        self.table = empty_entities(len(labels) + len(self._marks) + 1)
         listed, marked = self.table[: len(labels)], self.table[len(labels) : -1]
         listed["uid"], listed["goal"], listed["home"], listed["team"] = list(self.uids.values()), goals, homes, flown_by
         for field in ("kind", "side", "wake"):
             listed[field] = [getattr(label, field) for label in labels]
-        marked["uid"], marked["kind"] = [mark.uid for mark in marks], Kind.BASE
-        marked["east_m"], marked["north_m"] = ([mark.numbers[axis] for mark in marks] for axis in (0, 1))
+        marked["uid"], marked["kind"] = [uid for uid, _ in self._marks], Kind.BASE
+        marked["east_m"], marked["north_m"] = ([place[axis] for _, place in self._marks] for axis in (0, 1))
         self.listed = len(labels)
         self.slots = {uid: slot for slot, uid in enumerate(self.table["uid"].tolist())}
         """By uid. 0 gives the empty slot."""
+
+        self.sent, self.place_of, self.order_of = np.zeros((3, len(self.table)), np.int64) + np.array([[0], [-1], [-1]])
+        """By slot: where an instructor has sent it, and its place in the picture and among the orders."""
+        self.sent[: self.listed], self.place_of[: self.listed] = sent, self._sources
+        flown = np.flatnonzero(flown_by)
+        flown = flown[np.argsort(self._sources[flown])]
+        self.order_of[flown], self.flown_places = np.arange(len(flown)), self._sources[flown]
+        self.flown = [(labels[slot].id, teams[labels[slot].team].activities) for slot in flown.tolist()]
+        self.listed_ids = [*(str(label[0]) for label in picture.labels), ""]
+        corners = [self._point("", corner) for corner in settings.rules.area.corners]
+        self.corners = np.array([] if None in corners else corners).reshape(-1, 2)
 
     def _new_uid(self) -> int:
         self._last_uid += 1
@@ -109,16 +125,31 @@ class Roster:
             return 0
         return self.uids.get(wanted_id, 0)
 
-    def _goal(self, label: Label) -> int:
-        if ordered := self._resolve(label, "goal", self.teams[label.team].goal_of(label.id)):
-            self.overridden.add(label.id)
-        return ordered or self._resolve(label, "goal", label.goal_id)
+    def _point(self, entity_id: str, point: pb.Point) -> tuple[float, float] | None:
+        if self._frame in (None, point.WhichOneof("position")):
+            return read_point("a point", point, None)
+        what = "Its point" if entity_id else "The area"
+        self.notices["unusable_point", entity_id] = (
+            f"{what} is not {self._frame}, as the exercise is, and counts as none."
+        )
+        return None
 
-    def _home(self, label: Label, marks: list[_Origin]) -> int:
+    def _goal(self, label: Label) -> tuple[int, int]:
+        """Its uid, and whether an instructor chose it."""
+        if own := self.settings.teams[label.team].message.aircraft.get(label.id):
+            if own.HasField("point") and (place := self._point(label.id, own.point)):
+                uid = self._points[label.id, *place] = self._known_points.get((label.id, *place)) or self._new_uid()
+                self._marks.append((uid, place))
+                return uid, TO_POINT
+            if uid := self._resolve(label, "goal", own.goal_id):
+                return uid, TO_ENTITY
+        return self._resolve(label, "goal", label.goal_id), 0
+
+    def _home(self, label: Label) -> int:
         origin = self._origins[label.id]
         if home := self._resolve(label, "home", label.home_id) or self.uids.get(origin.base_id, 0):
             return home
-        marks.append(origin)
+        self._marks.append((origin.uid, origin.numbers))
         return origin.uid
 
     def points(self, first: Floats, second: Floats) -> Floats:

@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +14,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def data_folder(tmp_path_factory):
+    """Presets and trainees' records go here, and never to the user's own."""
+    os.environ["REDAIR_DATA"] = str(folder := tmp_path_factory.mktemp("data"))
+    os.environ.pop("REDAIR_CREDENTIALS", None)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def root():
     return Path(__file__).parent.parent
@@ -23,9 +33,9 @@ def policies_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def address(policies_folder):
-    """Of a real server in another process, which also serves `policies_folder`."""
-    with spawned_server(policies_folder) as address:
+def address(policies_folder, recordings):
+    """Of a real server in another process, which also serves `policies_folder` and records every exercise."""
+    with spawned_server(policies_folder, recordings) as address:
         yield address
 
 
@@ -64,3 +74,29 @@ def python(tmp_path):
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds an outside program. A laptop may lack it, but CI may not."""
+
+    def find(name):
+        if not (path := shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def recordings(tmp_path_factory):
+    return tmp_path_factory.mktemp("recordings")
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield (chromium := playwright.chromium.launch(executable_path=program("chromium"), args=["--no-proxy-server"]))
+        chromium.close()

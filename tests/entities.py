@@ -27,6 +27,18 @@ def team(policy, name="blue", **preferences):
     return pb.Team(name=name, policy=policy, preferences=preferences)
 
 
+def point(east, north):
+    return pb.Point(local=pb.Local(east_m=1000 * east, north_m=1000 * north))
+
+
+def square(half):
+    return pb.Area(corners=[point(half * x, half * y) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))])
+
+
+def km(entity):
+    return complex(entity.local.east_m, entity.local.north_m) / 1000
+
+
 def by_id(orders):
     return {command.entity_id: command for command in orders.commands}
 

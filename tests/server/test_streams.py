@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 from redair.agents.catalog import SHIPPED
 from redair.proto import redair_pb2 as pb
 from redair.proto.redair_pb2_grpc import AgentServiceStub
-from redair.server.library import Library
 from redair.server.sessions import Sessions
 
 MET = pb.Tick(
@@ -87,13 +86,13 @@ def test_a_name_is_held_until_its_stream_breaks(address):
 
 def test_an_abandoned_exercise_expires_and_a_resumed_one_does_not():
     async def main():
-        sessions, stream = Sessions(Library({}), kept_s=0.01), object()
+        sessions, stream = Sessions(kept_s=0.01), object()
         for name in ("abandoned", "resumed"):
-            session, _ = sessions.open(pb.Open(exercise=name), stream)
+            session, _ = sessions.open(pb.Open(exercise=name), stream, {})
             sessions.release(session, stream)
-        sessions.open(pb.Open(resume_token=session.token), object())
+        sessions.open(pb.Open(resume_token=session.token), object(), {})
         await asyncio.sleep(0.05)
-        return [each.name for each in sessions.describe()]
+        return [each.exercise.name for each in sessions]
 
     assert asyncio.run(main()) == ["resumed"]
 

@@ -1,0 +1,1 @@
+"""Recordings of exercises: the format, its writer and its reader."""
