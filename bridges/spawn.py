@@ -1,8 +1,8 @@
-"""A server of one's own, in another process."""
+"""A server or a station of one's own, in another process."""
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,16 +10,29 @@ from redair.bridges.client import Unavailable
 
 
 @contextmanager
-def spawned_server(policies: Path | None = None) -> Iterator[str]:
-    """Gives its loopback address. It stops when the block ends, or when this process dies."""
-    command = [sys.executable, "-P", "-m", "redair.cli", "serve", "--listen", "127.0.0.1:0", "--child"]
-    if policies:
-        command.append(f"--policies={policies}")
+def spawned(*arguments: str) -> Iterator[Callable[[], str]]:
+    """Runs a `redair` command, which stops when the block ends, or when this process dies.
+
+    Gives a function that waits for the last word of its next line.
+    """
+    command = [sys.executable, "-P", "-m", "redair.cli", *arguments, "--child"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        try:
+
+        def last_word() -> str:
+            assert process.stdout is not None
             if not (line := process.stdout.readline()):
-                raise Unavailable(f"the server stopped as it started, with status {process.wait()}")
-            yield line.split()[-1]
+                raise Unavailable(f"`redair {arguments[0]}` stopped as it started, with status {process.wait()}")
+            return str(line.split()[-1])
+
+        try:
+            yield last_word
         finally:
             process.terminate()
+
+
+@contextmanager
+def spawned_server(policies: Path | None = None, record: Path | None = None) -> Iterator[str]:
+    """Gives its loopback address. It has no station, and takes no credentials."""
+    folders = [f"--{name}={folder}" for name, folder in (("policies", policies), ("record", record)) if folder]
+    with spawned("serve", "--listen=127.0.0.1:0", "--no-station", *folders) as address:
+        yield address()

@@ -1,24 +1,11 @@
 import signal
-import subprocess
-import sys
 import time
-from contextlib import contextmanager
 
 import pytest
-from entities import STRIKE, team
+from entities import STRIKE, square, team
+from processes import server
 
 from redair.bridges.client import Client, Unavailable
-
-
-@contextmanager
-def server(address):
-    with subprocess.Popen(
-        [sys.executable, "-m", "redair.cli", "serve", "--listen", address], stdout=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            yield process, process.stdout.readline().split()[-1]
-        finally:
-            process.kill()
 
 
 def test_it_outlasts_a_stalled_server_and_a_restarted_one_with_the_instructors_settings():
@@ -26,6 +13,7 @@ def test_it_outlasts_a_stalled_server_and_a_restarted_one_with_the_instructors_s
         exercise = client.open([team("risk-tunable")], "long")
         exercise.tick(0, STRIKE)
         client.tune("long", {"theta": 0.6}, entity_id="jet")
+        client.instruct("long", area=square(500))
         before = exercise.tick(1, STRIKE).commands
 
         process.send_signal(signal.SIGSTOP)
@@ -41,6 +29,7 @@ def test_it_outlasts_a_stalled_server_and_a_restarted_one_with_the_instructors_s
             time.sleep(1.5)
             assert exercise.tick(5, STRIKE).commands == before
             assert client.exercises()[0].teams[0].aircraft["jet"].preferences["theta"] == 0.6
+            assert client.exercises()[0].rules.area == square(500)
             process.terminate()
             assert process.wait(20) == 0
 
