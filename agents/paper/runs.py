@@ -1,10 +1,9 @@
 """Runs of the paper's recipes. Each leaves a policy file and a JSON result, and is not run twice."""
 
 import json
-import multiprocessing
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,9 @@ from redair.agents.export import with_manifest
 from redair.agents.paper.experiments import COMMUNICATING, Budget
 from redair.agents.recipe import Judge, ScenarioRecipe, find_recipe
 from redair.agents.runtime import Model
-from redair.agents.training import Run
+from redair.agents.spread import Slice, Workers, spread
+from redair.agents.training import Checkpoint
+from redair.agents.training_job import Training
 from redair.sim.errors import InputError
 from redair.sim.seeds import Purpose
 from redair.sim.storage import write_whole
@@ -29,17 +30,30 @@ def policy_path(folder: Path, recipe: str, seed: int) -> Path:
 
 
 def run_all(
-    recipes: Sequence[str], budget: Budget, folder: Path, workers: int | None, tell: Callable[[str], None]
+    recipes: Sequence[str], budget: Budget, folder: Path, workers: Workers, tell: Callable[[str], None]
 ) -> Results:
     jobs = [(recipe, seed) for recipe in recipes for seed in range(budget.seeds)]
-    waiting = [job for job in jobs if _read(folder, *job, budget) is None]
+    waiting = [
+        _Trial(_Scored(name, find_recipe(name), seed, cpu_s=budget.cpu_s, episodes=budget.episodes))
+        for name, seed in jobs
+        if _read(folder, name, seed, budget) is None
+    ]
+    paths = [policy_path(folder, each.training.name, each.training.seed) for each in waiting]
     tell(f"{len(waiting)} of {len(jobs)} runs to go")
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
-    try:
-        for future in as_completed([pool.submit(_run, *job, budget, folder) for job in waiting]):
-            tell(future.result())
-    finally:
-        pool.shutdown(cancel_futures=True)
+
+    def take(number: int, done: Slice[tuple[Result, Checkpoint] | None]) -> None:
+        if done.result:
+            result, checkpoint = done.result
+            write_whole(paths[number], checkpoint.data)
+            write_whole(paths[number].with_suffix(".json"), json.dumps(result).encode())
+            tell(f"{paths[number].stem}: {checkpoint.score.headline}")
+
+    spread(
+        waiting,
+        workers,
+        take,
+        [path.with_suffix(f".{each.training.key}.zip") for path, each in zip(paths, waiting, strict=True)],
+    )
     results = defaultdict(list)
     for recipe, seed in jobs:
         results[recipe].append(_read(folder, recipe, seed, budget) or {})
@@ -67,23 +81,37 @@ def _judge(recipe: str, episodes: int) -> Judge:
     return find_recipe(recipe).judge(episodes, 0, Purpose.EVALUATION)
 
 
-def _run(name: str, seed: int, budget: Budget, folder: Path) -> str:
+@dataclass(frozen=True)
+class _Scored(Training):
     """As in the paper, the last checkpoint counts, so its scores on unseen episodes select nothing."""
-    recipe = find_recipe(name)
-    assert isinstance(recipe, ScenarioRecipe)
-    is_route = recipe.pilot.mission.name == "route_v0"
-    judge = _judge(name, 1 if is_route else budget.episodes)  # That scenario has one start.
-    run = Run(recipe, seed, name, budget.cpu_s, judge)
-    curve = [{"steps": each.rounds * recipe.worlds, **each.score.figures} for each in run.reports() if each.score]
-    assert run.latest is not None
-    result = {"version": RESULT_VERSION, "cpu_s": budget.cpu_s, "episodes": budget.episodes, "curve": curve}
-    result["share_of_paper"] = run.rounds / recipe.rounds
-    if name == COMMUNICATING:
-        result["muted"] = judge(muted(Model(run.latest.data, name))).figures
-    path = policy_path(folder, name, seed)
-    write_whole(path, run.latest.data)
-    write_whole(path.with_suffix(".json"), json.dumps(result).encode())
-    return f"{name}, seed {seed}: {run.latest.score.headline}"
+
+    episodes: int = 0
+
+    def judge(self) -> Judge:
+        assert isinstance(self.recipe, ScenarioRecipe)
+        return _judge(
+            self.name, 1 if self.recipe.pilot.mission.name == "route_v0" else self.episodes
+        )  # That scenario has one start.
+
+
+@dataclass(frozen=True)
+class _Trial:
+    training: _Scored
+
+    def advance(self, saved: bytes | None) -> Slice[tuple[Result, Checkpoint] | None]:
+        training, done = self.training, self.training.advance(saved)
+        if done.saved is not None or (latest := done.result.latest) is None:
+            return Slice(None, done.saved)
+        curve = [
+            {"steps": each.rounds * training.recipe.worlds, **each.score.figures}
+            for each in done.result.scored
+            if each.score
+        ]
+        result = {"version": RESULT_VERSION, "cpu_s": training.cpu_s, "episodes": training.episodes, "curve": curve}
+        result["share_of_paper"] = done.result.scored[-1].rounds / training.recipe.rounds
+        if training.name == COMMUNICATING:
+            result["muted"] = training.judge()(muted(Model(latest.data, training.name))).figures
+        return Slice((result, latest))
 
 
 def muted(model: Model) -> Model:
