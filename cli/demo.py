@@ -52,7 +52,7 @@ def run_demo(picture: Path, seed: int) -> None:
     combat, traffic = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     defense, attack, risk = combat.subplots(1, 3, width_ratios=[1.5, 1, 1])
     typer.echo("Starting a server. The first run also compiles the kernels.")
-    with spawned_server() as address, Client(address, timeout_s=30) as client:
+    with spawned_server() as address, Client(address, 30, "") as client:
         typer.echo(f"Serving on {address}. The simulator in this process asks it for every command.\n")
         _team(client, "defense-maddpg", CoordinatedDefense(), seed, defense, "Defenders meet served raider trees")
         _team(client, "attack-hierarchical", CoordinatedAttack(), seed, attack, "Attackers take a target each")

@@ -4,15 +4,16 @@ Commands import what they need when they run, so that `--help` and `tune` start 
 """
 
 import sys
+from collections.abc import Callable
 
 import typer
 
 from redair.bridges.client import Unavailable
-from redair.cli import instructing, running, studying
+from redair.cli import instructing, joining, reviewing, running, serving, studying
 from redair.sim.errors import InputError
 
 _EXTRAS = {
-    **dict.fromkeys(("torch", "onnx", "tensorboard"), "train"),
+    **dict.fromkeys(("torch", "onnx", "tensorboard", "cloudpickle"), "train"),
     **dict.fromkeys(("pettingzoo", "gymnasium"), "envs"),
     **{name: name for name in ("bluesky", "jsbsim", "ray")},
 }
@@ -23,21 +24,30 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for _command in (
-    running.demo,
-    running.serve,
-    running.fly,
-    instructing.policies,
-    instructing.exercises,
-    instructing.tune,
-    studying.train,
-    studying.evaluate,
-    studying.draw,
-    studying.reproduce,
-    studying.mix,
-    studying.tree,
-):
-    app.command()(_command)
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Run": [running.demo, serving.serve, serving.station, serving.secure, instructing.policies, instructing.metrics],
+    "Connect a simulator": [running.fly, joining.dis, joining.bluesky_plugin, serving.proto],
+    "Instruct": [
+        instructing.exercises,
+        instructing.watch,
+        instructing.tune,
+        instructing.preview,
+        instructing.presets,
+        instructing.swap,
+        instructing.send,
+        instructing.hold,
+        instructing.area,
+        instructing.bookmark,
+        instructing.forecast,
+        instructing.adapt,
+    ],
+    "Review": [reviewing.debrief, reviewing.replay],
+    "Train": [studying.train, studying.evaluate, studying.draw, studying.reproduce, studying.mix, studying.tree],
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.add_typer(reviewing.trainees, name="trainees", rich_help_panel="Review")
 
 
 def main() -> None:

@@ -1,10 +1,5 @@
-"""Commands that run a server."""
+"""Commands that fly scenarios against a server."""
 
-import logging
-import os
-import signal
-import sys
-import threading
 from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
@@ -14,7 +9,7 @@ import typer
 
 from redair.bridges.client import Client
 from redair.bridges.spawn import spawned_server
-from redair.cli.console import Json, Seed, Settings, parse_preferences, printable
+from redair.cli.console import Credentials, Json, Seed, Settings, parse_preferences, printable
 from redair.cli.studying import print_score
 from redair.proto import limits
 from redair.sim.errors import InputError
@@ -28,44 +23,28 @@ class SimulatorName(StrEnum):
 
 def demo(
     picture: Annotated[Path, typer.Option(help="Where to draw the tracks.")] = Path("redair-demo.png"),
+    live: Annotated[
+        bool, typer.Option("--live", help="Instead, fly in real time and open the instructor station.")
+    ] = False,
+    scenario: Annotated[
+        list[str] | None, typer.Option(help="With --live: a name or a .toml file. Repeat it for several.")
+    ] = None,
+    speed: Annotated[float, typer.Option(min=0.1, max=50, help="With --live: times real time.")] = 1,
+    record: Annotated[Path | None, typer.Option(metavar="DIR", help="With --live: keep recordings here.")] = None,
+    browser: Annotated[bool, typer.Option(help="With --live: open a browser.")] = True,
     seed: Seed = 0,
 ) -> None:
     """Start a server, fly four scenarios against it, and retune θ in flight."""
+    if live:
+        from redair.cli.live_demo import run_live
+
+        return run_live(scenario or (), speed, seed, record, browser)
+    if scenario or record or speed != 1:
+        raise InputError("--scenario, --speed and --record need --live")
+
     from redair.cli.demo import run_demo
 
-    run_demo(picture, seed)
-
-
-def serve(
-    listen: Annotated[str, typer.Option(metavar="HOST:PORT", help="Port 0 picks a free one.")] = limits.DEFAULT_ADDRESS,
-    policies: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also serve each .onnx file here, under its file's name.")
-    ] = None,
-    insecure: Annotated[
-        bool, typer.Option("--insecure", help="Allow an address that other machines can reach, open to them all.")
-    ] = False,
-    child: Annotated[bool, typer.Option(hidden=True, help="Log little, and stop when standard input ends.")] = False,
-) -> None:
-    """Host the policies and trees for simulators and instructors."""
-    from redair.agents.catalog import built_in_controllers
-    from redair.server import host
-    from redair.server.library import Library
-
-    if not (host.is_loopback(listen) or insecure):
-        raise InputError(
-            f"{listen} is not a loopback address, and redair has no TLS or access control: anyone who can reach "
-            "it could watch and steer every exercise. On a closed network, add --insecure"
-        )
-    logging.basicConfig(level=logging.WARNING if child else logging.INFO, format="%(asctime)s %(message)s")
-    if child:
-        threading.Thread(target=_stop_with_parent, daemon=True).start()
-    library = Library(built_in_controllers(), policies)
-    host.serve(library, listen, lambda address: typer.echo(f"Serving {len(library.policies())} policies on {address}"))
-
-
-def _stop_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    signal.raise_signal(signal.SIGTERM)
+    return run_demo(picture, seed)
 
 
 def fly(
@@ -87,6 +66,7 @@ def fly(
     wind: Annotated[
         str | None, typer.Option(metavar="FROM/KNOTS", help="In BlueSky: a steady wind, such as 250/30.")
     ] = None,
+    credentials: Credentials = None,
     as_json: Json = False,
 ) -> None:
     """Fly a scenario with commands from a server, over gRPC, and score it beside the baselines."""
@@ -108,7 +88,8 @@ def fly(
         Policy.load(Path(policy))
         policy, folder = Path(policy).stem, Path(policy).parent
     with ExitStack() as stack:
-        client = stack.enter_context(Client(server or stack.enter_context(spawned_server(folder)), timeout_s=30))
+        address = server or stack.enter_context(spawned_server(folder))
+        client = stack.enter_context(Client(address, 30, credentials if server else ""))
         crew = stack.enter_context(ServedCrew(client, policy, anywhere))
         score = scorer(flown).score(crew, preferences)
     print_score(policy, flown, score, as_json, simulator=simulator.value, notices=crew.notices)

@@ -1,0 +1,1 @@
+"""The station, the debrief and the adaptive trainer."""

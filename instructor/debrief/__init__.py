@@ -1,0 +1,1 @@
+"""A recording as a page, as Tacview ACMI and as CSV."""
