@@ -14,9 +14,15 @@ from redair.bridges.spawn import spawned, spawned_server
 from redair.proto import redair_pb2 as pb
 from redair.sim.builtin import BuiltinSimulator
 from redair.sim.scenarios.catalog import find_scenario
+from redair.sim.scenarios.stream import Stream
 
-SCENARIOS = ("risk_aware_attack", "team_strike", "contested_defense", "arrival_stream")
+SCENARIOS = ("risk_aware_attack", "team_strike", "contested_raid", "arrival_stream")
 _FRAMES_HZ, _LINGER_S = 10, 15
+
+
+def _quiet(world: LiveWorld) -> bool:
+    """A stream starts with an empty sky, which is no sight."""
+    return bool(np.count_nonzero(world.entities()["kind"]) < 6 and world.simulator.world.time_s[0] < 900)
 
 
 def run_live(names: Sequence[str], speed: float, seed: int, record: Path | None, browser: bool) -> None:
@@ -35,9 +41,7 @@ def run_live(names: Sequence[str], speed: float, seed: int, record: Path | None,
             teams = [pb.Team(name=party.name, policy=party.policy) for party in scenario.parties()]
             worlds.append(world := LiveWorld(BuiltinSimulator(scenario, 1, rng), client, teams, name, None))
             stack.enter_context(closing(world.link))
-            while (world.entities()["kind"][: scenario.parties()[0].slots.stop] != 0).sum() < min(
-                len(scenario.parties()[0].slots), 5 * (name == "arrival_stream")
-            ):
+            while isinstance(scenario, Stream) and _quiet(world):
                 world.ask(wait_s=30)
                 world.simulator.advance(5)
             world.ask(wait_s=30)

@@ -23,6 +23,8 @@ _NUMBERS = 17
 class Guard(Defense):
     """Keep raiders from the side's assets."""
 
+    waits_below_km = math.inf
+
     def profile(self, summary: str, decision_period_s: float) -> Profile:
         profile = super().profile(summary, decision_period_s)
         sees = (*profile.sees, Sight(Kind.ASSET, Relation.ANY))

@@ -42,8 +42,8 @@ class _Cover(_Combat):
     """Keep an aircraft near each target. One with a goal flies there, and the rest cover what it leaves."""
 
     activity: ClassVar[str]
-    waits: ClassVar[bool]
-    """Whether a short-sighted team that sees nothing circles where it is, because its targets will come to it."""
+    waits_below_km: ClassVar[float]
+    """With a shorter detection range, a team that sees nothing circles, because its targets will come to it."""
 
     aircraft: Trained = (3, 3)
     targets: Trained = (3, 3)
@@ -73,7 +73,7 @@ class _Cover(_Combat):
             scene.goals,
             (self.speed_mps, self.aircraft, self.targets),
             team.preferences,
-            DETECTION.maximum if self.waits else 0.0,
+            self.waits_below_km,
             team.memory["intent"],
         )
 
@@ -128,14 +128,14 @@ class Defense(_Cover):
     target_kind = Kind.AIRCRAFT
     need = "an opposing aircraft"
     activity = "intercept"
-    waits = True
+    waits_below_km = DETECTION.maximum
 
 
 class Attack(_Cover):
     target_kind = Kind.ASSET
     need = "an opposing asset"
     activity = "attack"
-    waits = False
+    waits_below_km = 0.0
 
 
 class Route(_Combat):

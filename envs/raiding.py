@@ -10,25 +10,35 @@ from redair.envs.parts import Actions, Choice, Observations, Observer
 from redair.sim.autopilot import Steering
 from redair.sim.controller import MemoryLayout, Notice, Preference, Profile, Relation, Sight, Team
 from redair.sim.kernel import Floats, Ints, Records, distance, kernel, opposed, sine_and_cosine
-from redair.sim.scene import Scene, survey
+from redair.sim.scenarios.contested import INTERCEPT_M
+from redair.sim.scene import Scene, contact, survey
 from redair.sim.world import Kind, World
 
 DIFFICULTY = Preference("difficulty", 0.0, 1.0, 1.0, "novice", "expert")
 OFFSETS_RAD = np.radians([0, -25, 25, -50, 50, -80, 80, -120, 120, 180])
 """From the bearing of the chosen asset."""
-_SLOWEST_REACTION_S, _WIDEST_STAGGER_S = 30.0, 50.0
+_SLOWEST_REACTION_S, _WIDEST_STAGGER_S, _EARLIEST_BREAK_M, _LONGEST_BREAK_S = 12.0, 25.0, 13e3, 96.0
 _DEFENDERS, _OWN_NUMBERS, _DEFENDER_NUMBERS = 3, 7, 10
 RAID_NUMBERS = _OWN_NUMBERS + _DEFENDERS * _DEFENDER_NUMBERS
 _TACTIC = np.dtype(
-    [("asset", "i8"), ("offset_rad", "f8"), ("reacts_s", "f8"), ("starts_s", "f8"), ("joined", "?")], align=True
+    [
+        ("asset", "i8"),
+        ("offset_rad", "f8"),
+        ("reacts_s", "f8"),
+        ("starts_s", "f8"),
+        ("returns_s", "f8"),
+        ("joined", "?"),
+    ],
+    align=True,
 )
-_ATTACK, _GO, _WAIT, _FEINT, _DRAG = range(1, 6)
+_ATTACK, _GO, _WAIT, _FEINT, _DRAG, _BREAK = range(1, 7)
 
 
 class Raid(Attack):
     """Get some raider to an opposing asset, without a defender coming within 5 km.
 
-    Below full difficulty a raider reacts later, feints less widely, and lets those before it go in alone.
+    Below full difficulty a raider reacts later, feints less widely, lets those before it go in alone, and breaks off
+    when a defender nears any of its team.
     """
 
     def profile(self, summary: str, decision_period_s: float) -> Profile:
@@ -38,7 +48,7 @@ class Raid(Attack):
             (self.need,),
             decision_period_s,
             (Sight(Kind.ASSET, Relation.OPPOSING), Sight(Kind.AIRCRAFT, Relation.OPPOSING)),
-            activities=("", "attack", "go to goal", "wait", "feint", "drag"),
+            activities=("", "attack", "go to goal", "wait", "feint", "drag", "break off"),
             notices=(Notice("no_target", f"Holding its track: it needs {self.need}."),),
         )
 
@@ -49,13 +59,14 @@ class Raid(Attack):
         return survey(world, team.members, self.target_kind).widened(int(self.targets[1]))
 
     def direct(self, world: World, team: Team, scene: Scene, period_s: float) -> None:
-        memory = team.memory
+        memory, defenders_m = team.memory, contact(world, team.members, otherwise=Kind.AIRCRAFT).range_m
         _temper(
             world.entities,
             world.time_s,
             team.members,
             scene.targets,
             team.preferences,
+            defenders_m,
             memory["tactic"],
             memory["intent"],
         )
@@ -63,7 +74,14 @@ class Raid(Attack):
 
 @kernel
 def _temper(
-    entities: Records, time_s: Floats, members: Ints, targets: Ints, dials: Floats, tactics: Records, intents: Records
+    entities: Records,
+    time_s: Floats,
+    members: Ints,
+    targets: Ints,
+    dials: Floats,
+    defenders_m: Floats,
+    tactics: Records,
+    intents: Records,
 ) -> None:
     for row in range(members.shape[0]):
         rank = 0
@@ -71,16 +89,22 @@ def _temper(
             raider, tactic, intent = entities[row, members[row, member]], tactics[row, member], intents[row, member]
             ease, there = 1 - dials[row, member, 0], False
             if not tactic.joined or raider.team == 0:
-                tactic.joined, tactic.starts_s, tactic.asset = raider.team != 0, time_s[row], 0
+                tactic.joined, tactic.asset = raider.team != 0, 0
+                tactic.starts_s = tactic.returns_s = time_s[row]
             for slot in targets[row]:
                 there = there or (slot >= 0 and entities[row, slot].uid == tactic.asset)
             if not there or time_s[row] >= tactic.reacts_s + ease * _SLOWEST_REACTION_S:
                 tactic.asset, tactic.offset_rad, tactic.reacts_s = intent.target, intent.offset_rad, time_s[row]
-            widest = math.pi * (1 - ease) ** 2
+            widest = math.pi * (1 - 0.7 * ease)
             intent.target, intent.offset_rad = tactic.asset, min(max(tactic.offset_rad, -widest), widest)
             off = abs(intent.offset_rad)
             intent.activity, intent.notices = _ATTACK if off < 0.5 else _FEINT if off < 1.6 else _DRAG, 0
-            if time_s[row] < tactic.starts_s + ease * rank * _WIDEST_STAGGER_S:
+            timidity = ease**1.3  # The first kilometres count for most.
+            if ease > 0 and defenders_m[row].min() < INTERCEPT_M + timidity * _EARLIEST_BREAK_M:
+                tactic.returns_s = time_s[row] + timidity * _LONGEST_BREAK_S
+            if time_s[row] < tactic.returns_s:
+                intent.offset_rad, intent.activity = math.pi, _BREAK
+            elif time_s[row] < tactic.starts_s + ease * rank * _WIDEST_STAGGER_S:
                 intent.steering, intent.activity, intent.turn_rate_radps = Steering.FREE, _WAIT, 0.0
                 intent.track_rad = raider.track_rad + 2.5
             rank += raider.team != 0

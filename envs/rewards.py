@@ -3,7 +3,6 @@
 from typing import TypeVar
 
 import numpy as np
-from pydantic import Field
 
 from redair.envs.parts import Reward
 from redair.sim.controller import Team
@@ -71,17 +70,12 @@ class Excess(Risk):
 class Leaks(Reward):
     """1 to the raiders for each leak, and as much from the defenders."""
 
-    near_miss: float = Field(default=0, ge=0, le=1)
-    """What an intercept at the very edge of an asset's circle counts for. It falls by e every `near_km`."""
-    near_km: float = Field(default=8, gt=0)
-
     def potential(self, world: World, team: Team, scenario: Scenario) -> Floats:
-        """For each raider, 0 while it is on its team. Otherwise 1 more than it would count for here, signed."""
+        """For each raider, 0 while it is on its team. Otherwise 2 inside an asset's circle and 1 outside, signed."""
         contested = expect(scenario, ContestedDefense)
         sent_home = world.entities["team"][:, contested.aircraft : contested.aircraft + contested.targets] == 0
-        sign, to_leak_km = 1.0 if isinstance(scenario, ContestedRaid) else -1.0, contested.to_leak_m(world) / 1000
-        worth = np.where(to_leak_km <= 0, 1, self.near_miss * np.exp(-to_leak_km / self.near_km))
-        return np.asarray(sign * sent_home * (1 + worth))[:, None]
+        sign = 1.0 if isinstance(scenario, ContestedRaid) else -1.0
+        return np.asarray(sign * sent_home * (1 + (contested.to_leak_m(world) <= 0)))[:, None]
 
     def gain(self, before: Floats, after: Floats) -> Floats:
         return np.where(before == 0, after - np.sign(after), 0.0)

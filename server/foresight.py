@@ -123,7 +123,7 @@ def _fly_ahead(flights: list[_Flight]) -> bytes:
 
 
 def _routes(controller: Controller, view: View, places: list[tuple[int, int, str]], budget_s: float) -> list[pb.Route]:
-    world, team, profile, stop_s = view.world, view.team, controller.profile, time.monotonic() + budget_s
+    world, team, profile, stop_s = view.world, view.team, controller.profile, time.thread_time() + budget_s
     step_s = min(max(profile.decision_period_s, 2), 5) if profile.plans_routes else 2
     horizon_s = _HORIZON_S if profile.plans_routes else _HORIZON_S / 10
     airframes, (rows, columns) = (
@@ -143,7 +143,7 @@ def _routes(controller: Controller, view: View, places: list[tuple[int, int, str
             inside_s = (reach_m - goals.range_m) / np.maximum(speeds_mps, 1)
             early_s += (flying & arrived & (steps > 0)) * inside_s[rows, columns].clip(0, step_s)
         flying &= ~arrived
-        if not flying.any() or len(points) * step_s > horizon_s or time.monotonic() > stop_s:
+        if not flying.any() or len(points) * step_s > horizon_s or time.thread_time() > stop_s:
             break
         if view.restraints:
             view.restraints.apply(world, team, profile, commands)

@@ -156,7 +156,7 @@ def changes(before: pb.Exercise, after: pb.Exercise) -> Iterator[Event]:
         old = teams.get(team.name, pb.Team())
         if old.policy != team.policy:
             values = "".join(f", {_named(name)} {value:g}" for name, value in sorted(team.preferences.items()))
-            yield Event("policy", (), f"{team.name} flies {team.policy}{values}")
+            yield Event("policy", (), f"{team.name}: policy {team.policy}{values}")
         for name, value in sorted(team.preferences.items()) if old.policy == team.policy else ():
             if old.preferences.get(name, value) != value:
                 yield Event("preference", (), f"{team.name}: {_named(name)} {old.preferences[name]:g} → {value:g}")

@@ -15,7 +15,7 @@ from redair.sim.kernel import Floats
 
 _LEVELS = np.linspace(-0.6, 1.6, 111)
 _SLOPE, _USUAL = 7.0, 0.7
-_MARGINS_M = (3e3, 8e3, 15e3)
+_MARGINS_M = (8e3, 16e3, 23e3)
 _THRESHOLDS = np.array([-2.5, 0.0, 0.8, 1.8, 3.2])
 """In logits over success: no more than one leak, none, and then each of the margins."""
 _GAINS, _GAIN_ODDS, _WANDER = np.array([0.0, 0.012, 0.025]), np.array([0.6, 0.25, 0.15]), 0.015

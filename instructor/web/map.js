@@ -35,6 +35,18 @@ class Projection {
   }
 }
 
+// The squares of eight pixels that a box touches.
+function cellsOf(x, y, width, height) {
+  const cells = [];
+  for (let column = x >> 3; column <= (x + width) >> 3; column++) {
+    for (let row = y >> 3; row <= (y + height) >> 3; row++) cells.push(column * 4096 + row);
+  }
+  return cells;
+}
+
+// Bases lie far behind the fight, so the view leaves them out.
+const fighting = entities => entities.filter(each => each.kind !== "base");
+
 // A scene has `entities`, and may have `trails`, `routes`, `area`, `draft` and `selected`. An entity has id, kind,
 // side, x, y and radius. An aircraft also has track, and may have served, detail, target, aim, ring and order.
 class TacticalMap {
@@ -95,7 +107,8 @@ class TacticalMap {
     this.following = false;
   }
 
-  fit(entities) {
+  fit(everything) {
+    const entities = fighting(everything);
     if (!entities.length) return;
     const span = axis => entities.reduce(([low, high], each) => (
       [Math.min(low, each[axis] - each.radius), Math.max(high, each[axis] + each.radius)]), [Infinity, -Infinity]);
@@ -114,7 +127,7 @@ class TacticalMap {
       const [left, top] = this.toScreen(each.x, each.y);
       return left > -margin && top > -margin && left < width + margin && top < height + margin;
     };
-    if (this.following && (resized || !scene.entities.every(each => inView(each, -12)))) this.fit(scene.entities);
+    if (this.following && (resized || !fighting(scene.entities).every(each => inView(each, -12)))) this.fit(scene.entities);
     pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     Object.assign(pen, {fillStyle: INK.paper, font: FONT, lineJoin: "round"}).fillRect(0, 0, width, height);
     this.drawGrid();
@@ -130,7 +143,7 @@ class TacticalMap {
       if (aim && each.id === scene.selected) this.circle(aim.x, aim.y, 20 / this.scale, INK.preview);
       if (scene.trails?.has(each.id)) this.line([...scene.trails.get(each.id), [each.x, each.y]], ink + "80", 1.5);
     }
-    const taken = new Set();
+    const taken = new Set(shown.map(each => this.toScreen(each.x, each.y)).flatMap(([x, y]) => cellsOf(x - 5, y - 5, 10, 10)));
     for (const route of scene.routes ?? []) {
       this.line(route.points, INK.preview, 3);
       this.label(route.points[route.points.length >> 1], [route.words], INK.preview, taken);
@@ -191,13 +204,12 @@ class TacticalMap {
     if (selected) this.circle(entity.x, entity.y, 18 / this.scale, "#ffffff");
   }
 
-  // To the right or the left, whichever is free, or not at all.
+  // On whichever side is free, or not at all.
   label(place, lines, ink, taken) {
     const {pen} = this, [left, top] = this.toScreen(...place), texts = lines.map(text => text.length > 44 ? text.slice(0, 43) + "…" : text);
     const width = Math.max(...texts.map(text => pen.measureText(text).width)), height = 15 * texts.length;
-    for (const [x, y] of [[left + 15, top - 9], [left - 15 - width, top - 9], [left + 12, top + 10], [left + 12, top - 12 - height]]) {
-      const cells = [];
-      for (let column = x >> 4; column <= (x + width) >> 4; column++) for (let row = y >> 3; row <= (y + height - 2) >> 3; row++) cells.push(column * 4096 + row);
+    for (const [x, y] of [[left + 15, top - 9], [left - 16 - width, top - 9], [left - width / 2, top + 15], [left - width / 2, top - 15 - height]]) {
+      const cells = cellsOf(x, y, width, height - 2);
       if (x < 0 || x + width > this.width || cells.some(cell => taken.has(cell))) continue;
       cells.forEach(cell => taken.add(cell));
       Object.assign(pen, {fillStyle: INK.paper + "b0"}).fillRect(x - 2, y, width + 4, height);

@@ -22,7 +22,7 @@ const row = (className, ...children) => element("div", {className: "row " + clas
 const button = (words, onclick, properties = {}) => element("button", {type: "button", onclick, ...properties}, words);
 const list = lines => element("ul", {}, ...lines.slice(0, MOST_LISTED).map(line => element("li", {}, ...line)),
   lines.length > MOST_LISTED && element("li", {className: "faint"}, `and ${lines.length - MOST_LISTED} more`));
-const title = name => name === "theta" ? "Risk θ" : name[0].toUpperCase() + name.slice(1).replace(/_(km|nm|deg|s)$/, ", $1").replaceAll("_", " ");
+const title = name => name === "theta" ? "Risk θ" : name[0].toUpperCase() + name.slice(1).replace(/_nm$/, ", NM").replace(/_(km|deg|s)$/, ", $1").replaceAll("_", " ");
 
 // A slider's travel is spread evenly over the preference's stops.
 function valueAt({stops, discrete}, position) {
