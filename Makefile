@@ -12,7 +12,7 @@ test: .venv/installed-dev
 
 .PHONY: pytest
 pytest: .venv/installed-dev
-	$(BIN)/pytest --quiet
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -24,8 +24,7 @@ stubs:
 	PYTHON=$(PYTHON) tools/generate_stubs.sh
 
 benchmarks: .venv/installed-dev
-	$(BIN)/python benchmarks/stepping.py
-	$(BIN)/python benchmarks/round_trip.py
+	benchmarks/against_peers.sh
 
 # Also empties Numba's cache, which lives in __pycache__.
 clean:

@@ -112,7 +112,7 @@ class Run:
         try:
             with on_device(device):
                 self._sides = self._form_sides(earlier, related or {})
-            self._sides[0].export()  # A network that cannot be exported says so now, and not at the end.
+            self.export()  # A network that cannot be exported says so now, and not at the end.
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         self.rounds, self.progress, self._spent_s = 0, 0.0, 0.0
@@ -132,6 +132,10 @@ class Run:
             _Side(each, self.seed, earlier, bench.opponent)
             for each, bench in zip((recipe, rival), self._benches, strict=True)
         ]
+
+    def export(self) -> bytes:
+        """The policy as it is now, unscored."""
+        return self._sides[0].export()
 
     def rival(self) -> bytes | None:
         """In a league, the other side's policy file. It is what the rival's own recipe gives with this seed."""
@@ -173,7 +177,7 @@ class Run:
             torch.set_flush_denormal(False)
 
     def _select(self, judge: Judge) -> Score:
-        data = self._sides[0].export()
+        data = self.export()
         score = judge(Model(data, "the checkpoint"))
         training = {"rounds": self.rounds, "selection": score.figures}
         self.latest = Checkpoint(

@@ -76,10 +76,8 @@ async def main(address, minutes):
         while not work.done():
             await asyncio.wait([work], timeout=6 * minutes)
             text = (await InstructorServiceStub(channel).GetMetrics(pb.GetMetricsRequest())).text
-            print(
-                f"{counts['ticks']:,} ticks, {float(re.search(r'(?m)^process_resident_memory_bytes (.*)', text)[1]) / 1e6:.1f} MB",
-                flush=True,
-            )
+            megabytes = float(re.search(r"(?m)^process_resident_memory_bytes (.*)", text)[1]) / 1e6
+            print(f"{counts['ticks']:,} ticks, {megabytes:.1f} MB", flush=True)
         await work
     p50, p99 = np.searchsorted(waits_s.cumsum(), waits_s.sum() * np.array([0.5, 0.99])) / 10
     print(dict(counts), f"round trip p50 {p50:.1f} ms, p99 {p99:.1f} ms")

@@ -29,7 +29,7 @@ _WORST_FLAWS = np.array([45.0, 0.9])
 """Seconds of delay, and the chance of a mistake."""
 _FLAWS, _DIFFICULTIES = np.linspace(0, 1, 12), np.linspace(0, 1, 9)
 _GAIN, _MIX = 0.3, 0.25
-"""An improver's right difficulty rises this much in all. A trainee's delay and mistakes are traded by up to this share."""
+"""How much an improver's right difficulty rises, and the most by which delay is traded for mistakes."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,8 @@ def study(trainees: int, episodes: int, workers: Workers, purpose: Purpose = Pur
         ["difficulty", "all trainees", "those who improve"],
         *([name, f"{each.mean():.0%}", f"{each[improves].mean():.0%}"] for name, each in rows.items()),
     ]
-    headline = f"{adaptive.mean():.0%} hold within 15 points of 70%, against {fixed[best].mean():.0%} at the best single difficulty"
+    headline = f"{adaptive.mean():.0%} hold within 15 points of 70%, "
+    headline += f"against {fixed[best].mean():.0%} at the best single difficulty"
     return Score(
         adaptive.mean(),
         headline,

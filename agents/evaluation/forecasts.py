@@ -15,9 +15,12 @@ from redair.sim.builtin import BuiltinSimulator
 from redair.sim.controller import Team
 from redair.sim.kernel import Bools, Floats, Ints
 from redair.sim.scenarios.contested import ContestedDefense
+from redair.sim.scene import contact
 from redair.sim.seeds import Purpose, generator
 
-SEEN, UNSEEN = ("raider-tree", "feint-tree", "raider-league"), ("pincer-tree",)
+CURVING = "curving"
+"""raider-tree, each raider flying its own random angle off its course, which fades as it nears its asset."""
+SEEN, UNSEEN = ("raider-tree", "feint-tree", CURVING, "raider-league"), ("pincer-tree",)
 DEFENDERS = ("defense-league", "defense-rematching", "defense-hierarchical", "defense-trainee")
 _TICK_S, _TICKS, _TICKS_A_SAMPLE = 2.0, 240, 8
 _COLUMNS = {
@@ -43,7 +46,11 @@ def fly_raids(raiders: str, defenders: str, sizes: tuple[int, int], worlds: int,
     """Goals are dealt at random, and so are the difficulty and a simulated trainee's flaws."""
     scenario = ContestedDefense(aircraft=sizes[0], targets=sizes[1], speed_mps=(230, 270), lag_s=(0, 1))
     simulator, flights = BuiltinSimulator(scenario, worlds, rng), []
-    for party, controller in zip(scenario.parties(), map(find_controller, (defenders, raiders)), strict=True):
+    for party, controller in zip(
+        scenario.parties(),
+        map(find_controller, (defenders, "raider-tree" if raiders == CURVING else raiders)),
+        strict=True,
+    ):
         flights.append(
             (controller, team := Team.fresh(party.members(worlds), controller.profile.settle({}), controller.memory))
         )
@@ -55,12 +62,21 @@ def fly_raids(raiders: str, defenders: str, sizes: tuple[int, int], worlds: int,
     own["goal"] = sum(sizes) + 1 + rng.integers(sizes[1], size=members.shape)
     observations, ends, leaks = [], np.full((_TICKS, *members.shape), -1), np.zeros((_TICKS, worlds), bool)
     live = np.zeros(ends.shape, bool)
+    offsets_rad, fades_m = (
+        rng.uniform(-1.2, 1.2, members.shape) * (raiders == CURVING),
+        rng.uniform(15e3, 60e3, members.shape),
+    )
     for tick in range(_TICKS):
         live[tick] = own["team"] != 0
         if tick % _TICKS_A_SAMPLE == 0:
             observations.append(observe_raid(world.entities, members, assets))
         for controller, team in flights:
-            simulator.command(team.members, commands := controller.command(world, team))
+            commands = controller.command(world, team)
+            if team.members is members:
+                commands["track_rad"] += offsets_rad * np.minimum(
+                    contact(world, members, own["goal"]).range_m / fades_m, 1
+                )
+            simulator.command(team.members, commands)
         simulator.advance(_TICK_S)
         ended = live[tick] & (own["team"] == 0)
         ends[tick] = np.where(ended, np.maximum(commands["target"] - sum(sizes) - 1, -1), -1)

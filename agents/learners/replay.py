@@ -52,7 +52,7 @@ class Replay:
     def _store(self, columns: list[np.ndarray]) -> Ints:
         if not self._columns:
             kinds = [np.float32 if column.dtype.kind == "f" else np.int64 for column in columns]
-            self._columns = [np.empty((self.capacity, *c.shape[1:]), k) for c, k in zip(columns, kinds, strict=True)]
+            self._columns = [np.zeros((self.capacity, *c.shape[1:]), k) for c, k in zip(columns, kinds, strict=True)]
         places = (self._next + np.arange(len(columns[0]))) % self.capacity
         for stored, column in zip(self._columns, columns, strict=True):
             stored[places] = column

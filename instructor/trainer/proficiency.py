@@ -14,10 +14,13 @@ from redair.instructor.trainer.evidence import Evidence
 from redair.sim.kernel import Floats
 
 _LEVELS = np.linspace(-0.6, 1.6, 111)
-_SLOPE, _USUAL = 7.0, 0.7
+_SLOPE, _USUAL = 4.6, 0.7
 _MARGINS_M = (8e3, 16e3, 23e3)
-_THRESHOLDS = np.array([-2.5, 0.0, 0.8, 1.8, 3.2])
-"""In logits over success: no more than one leak, none, and then each of the margins."""
+_THRESHOLDS = np.array([-1.4, 0.0, 1.0, 2.1, 3.7])
+"""In logits over success: no more than one leak, none, and then each of the margins.
+
+They and the slope are fitted to simulated trainees, on episodes that no study uses.
+"""
 _GAINS, _GAIN_ODDS, _WANDER = np.array([0.0, 0.012, 0.025]), np.array([0.6, 0.25, 0.15]), 0.015
 """Some trainees improve by so much an episode, and everyone's form wanders."""
 
@@ -39,7 +42,7 @@ class Proficiency:
 
     @classmethod
     def of(cls, history: Iterable[Evidence]) -> "Proficiency":
-        belief, episodes, successes = _GAIN_ODDS[:, None] * np.exp(-0.5 * ((_LEVELS - 0.45) / 0.4) ** 2), 0, 0
+        belief, episodes, successes = _GAIN_ODDS[:, None] * np.exp(-0.5 * ((_LEVELS - 0.5) / 0.38) ** 2), 0, 0
         moves = np.exp(-0.5 * ((_LEVELS - _LEVELS[:, None] - _GAINS[:, None, None]) / _WANDER) ** 2)
         moves /= moves.sum(axis=2, keepdims=True)
         for evidence in history:
