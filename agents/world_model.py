@@ -9,8 +9,9 @@ from scipy.special import expit, softmax
 from redair.agents.manifest import INPUT
 from redair.agents.runtime import open_session
 from redair.envs.parts import Observations
+from redair.envs.raiding import observe_raid
 from redair.sim.errors import InputError
-from redair.sim.kernel import Floats
+from redair.sim.kernel import Floats, Ints, Records
 
 SHIPPED = Path(__file__).parent / "models" / "world-model.onnx"
 FORMAT_VERSION, METADATA_KEY = 1, "redair.world_model"
@@ -28,3 +29,6 @@ class WorldModel:
         """From what `raid_v0` sees: (rows, raiders, assets) chances, and (rows,) that none leaks within HORIZON_S."""
         aims, holds = self._session.run(None, {INPUT: observations})
         return softmax(aims, axis=-1), np.where(observations[..., 0].any(axis=(1, 2)), expit(holds), 1.0)
+
+    def read(self, entities: Records, raiders: Ints, assets: Ints) -> tuple[Floats, Floats]:
+        return self.predict(observe_raid(entities, raiders, assets))

@@ -23,7 +23,12 @@ from redair.proto.ticks import Picture, read_tick
 from redair.server.exercise import Exercise
 from redair.server.recording.writer import Recorder
 
-FRAMES_A_SECOND = "new Promise(done => { let n = 0; const t = performance.now(), f = () => performance.now() - t > 3000 ? done(n / 3) : (n++, requestAnimationFrame(f)); f(); })"
+FRAMES_A_SECOND = """new Promise(done => {
+  let frames = 0;
+  const start = performance.now();
+  const count = () => performance.now() - start > 3000 ? done(frames / 3) : (frames++, requestAnimationFrame(count));
+  count();
+})"""
 
 
 def ticks_ms(exercise, requests, seconds=6):
@@ -79,9 +84,8 @@ def station():
             session = page.context.new_cdp_session(page)
             session.send("Debugger.enable"), session.send("Debugger.pause")
             row("With that browser stalled", *ticks_ms(exercise, requests))
-        print(
-            f"The page drew {rate:.0f} frames a second. A team's preview: median {np.median(previews_ms[1:]):.0f} ms, longest {max(previews_ms[1:]):.0f} ms"
-        )
+        print(f"The page drew {rate:.0f} frames a second")
+        print(f"A team's preview: median {np.median(previews_ms[1:]):.0f} ms, longest {max(previews_ms[1:]):.0f} ms")
         with client.open(opening("risk-tunable").open.teams) as lone:
             lone.send(episode("risk_aware_attack", "risk-tunable", 1, 1)[0]), lone.receive()
             start_s = time.perf_counter()
@@ -136,9 +140,8 @@ def recording(hours=2):
         path, start_s = exercise.recorder.path, time.monotonic()
         outputs = [f"--{kind}={folder}/out.{kind}" for kind in ("html", "acmi", "csv")]
         usage = os.wait4(subprocess.Popen([sys.executable, "-m", "redair.cli", "debrief", path, *outputs]).pid, 0)[2]
-        print(
-            f"{path.stat().st_size / 1e6:.0f} MB. The debrief took {time.monotonic() - start_s:.0f} s and {usage.ru_maxrss / 1000:.0f} MB"
-        )
+        print(f"{path.stat().st_size / 1e6:.0f} MB on disk")
+        print(f"The debrief took {time.monotonic() - start_s:.0f} s and {usage.ru_maxrss / 1000:.0f} MB")
 
 
 if __name__ == "__main__":

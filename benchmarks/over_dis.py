@@ -180,9 +180,8 @@ def load(outsiders=500, rate_hz=5, seconds=20):
             answered += player.listen(now_s) is not None
         share = (time.process_time() - start_s[0]) / (time.monotonic() - start_s[1])
         world.link.close()
-    print(
-        f"Heard {player.counts['heard']:,} of {sum(map(len, bursts)):,} PDUs, with {answered} ticks answered, on {share:.0%} of a core"
-    )
+    print(f"Heard {player.counts['heard']:,} of {sum(map(len, bursts)):,} PDUs")
+    print(f"{answered} ticks answered, on {share:.0%} of a core")
 
 
 if __name__ == "__main__":

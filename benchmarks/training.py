@@ -159,7 +159,7 @@ def sb3_time(seed, limit_s):
 
 def learning():
     """A peer is stopped at ten times our median."""
-    heading("Seconds of learning, by seed", "redair", "Peer", "Its time", "Ratio of medians")
+    heading("CPU seconds of learning, by seed", "redair", "Peer", "Its time", "Ratio of medians")
     for words, goal, name, theirs in (
         ("To 60% of the gap", GAP, "BenchMARL MADDPG", lambda *arguments: peer("maddpg_time", *arguments)),
         ("To 2% regret", REGRET, "Stable-Baselines3 DQN", sb3_time),

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from redair.agents.world_model import HORIZON_S, WorldModel
-from redair.envs.raiding import observe_raid
 from redair.proto import redair_pb2 as pb
 from redair.proto.ticks import Picture
 from redair.sim.geodesy import LocalFrame
@@ -54,9 +53,7 @@ def forecast(model: WorldModel, picture: Picture) -> pb.ForecastResponse:
             sides[places],
         )
         entities["team"], slots = 1, np.arange(len(places))[None]
-        aims, holds = model.predict(
-            observe_raid(entities, slots[:, : len(raiders)], slots[:, len(raiders) :][:, : len(assets)])
-        )
+        aims, holds = model.read(entities, slots[:, : len(raiders)], slots[:, len(raiders) :][:, : len(assets)])
         outlook = response.outlooks.add(side=side, holds=holds[0], horizon_s=HORIZON_S)
         asset_ids = [str(picture.labels[each][0]) for each in assets]
         for raider, chances in zip(raiders, aims[0].tolist(), strict=True):

@@ -88,7 +88,7 @@ class Optimiser:
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         for parameter, gradient in zip(self._parameters, gradients, strict=True):
             parameter.grad = gradient.contiguous()
-        nn.utils.clip_grad_norm_(self._parameters, self._clip, foreach=True)
+        nn.utils.clip_grad_norm_(self._parameters, self._clip)
         self._method.step()
 
 

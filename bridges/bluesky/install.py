@@ -9,9 +9,10 @@ _SOURCE = '''"""Hands aircraft to a redair server. See HELP REDAIR."""
 
 from redair.bridges.bluesky.plugin import Plugin
 
+plugin = Plugin()  # BlueSky calls init_plugin again for each PLUGIN LOAD.
+
 
 def init_plugin():
-    plugin = Plugin()
     return {
         "plugin_name": "REDAIR",
         "plugin_type": "sim",

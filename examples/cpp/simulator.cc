@@ -98,7 +98,7 @@ int main(int count, char** arguments) {
   const double frame_s = 1.0 / 60, step_s = frame_s * (count > 2 ? std::atof(arguments[2]) : 1);
   Command command;  // Until the first one comes, and whenever one is late, the aircraft holds its track.
   std::future<std::optional<Orders>> in_flight;
-  for (auto frame = Clock::now(); command.status() != STATUS_ARRIVED && tick.time_s() < 900;) {
+  for (auto frame = Clock::now(); command.status() != STATUS_ARRIVED && tick.time_s() < 3600;) {
     if (in_flight.valid() && in_flight.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
       if (const auto orders = in_flight.get()) {
         for (const auto& notice : orders->notices()) std::cerr << notice.entity_id() << ": " << notice.message() << "\n";

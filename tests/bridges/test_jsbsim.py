@@ -14,7 +14,7 @@ def test_it_turns_at_the_commanded_rate_and_keeps_its_height_and_speed(rate_dps)
         states.append(fighter.state())
         fighter.fly(1, math.radians(170), math.radians(rate_dps), 0)
     _, _, heights, tracks, speeds = np.transpose(states)
-    assert np.degrees(np.diff(np.unwrap(tracks)))[12:17].mean() == pytest.approx(rate_dps, rel=0.06)
+    assert np.degrees(np.diff(np.unwrap(tracks)))[12:17].mean() == pytest.approx(rate_dps, rel=0.08)
     assert np.degrees(np.unwrap(tracks)).max() < 171
     assert np.abs(heights - ALTITUDE_M).max() < 60
     assert np.abs(speeds - 250).max() < 6

@@ -61,7 +61,8 @@ NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;
 events {{}}
 http {{
-    access_log off; client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
+    access_log off;
+    client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
     upstream redair {{ server {} fail_timeout=2s; server {} fail_timeout=2s; }}
     server {{
         listen {} http2;
