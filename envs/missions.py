@@ -15,7 +15,7 @@ from redair.sim.settings import Span, within
 from redair.sim.stalls import STALL, break_stalls
 from redair.sim.world import Kind, World
 
-THETA = Preference("theta", 0.5, 1.0, 0.75, "keep clear", "press on", (0.78, 0.86, 0.9, 0.925, 0.95))
+THETA = Preference("theta", 0.5, 1.0, 0.75, "keep clear", "press on", (0.78, 0.88, 0.92, 0.95, 0.97))
 DETECTION = Preference("detection_km", 5.0, 500.0, 500.0, "short-sighted", "sees everything", (15, 30, 50, 100))
 
 

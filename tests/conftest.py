@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from redair.bridges.client import Client
@@ -59,7 +60,8 @@ def redair(monkeypatch, capsys, tmp_path):
         return str(stop.value.code) if fails else capsys.readouterr().out
 
     monkeypatch.chdir(tmp_path)
-    return run
+    yield run
+    structlog.reset_defaults()  # The command pointed its log at this test's captured output.
 
 
 @pytest.fixture

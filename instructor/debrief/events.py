@@ -106,7 +106,7 @@ class Analyst:
         opposed, shares = step.sides[one] + step.sides[other] == 3, apart_m / step.reach_m(other)
         for pair in np.flatnonzero(opposed & (shares < _APART_AGAIN)):
             yield "intercept" if airborne[pair] else "leak", one[pair], other[pair], shares[pair]
-        shares = apart_m / (np.maximum(separations_m[one], separations_m[other]) + 1e-9)
+        shares = (apart_m + 1e-6) / (np.maximum(separations_m[one], separations_m[other]) + 1e-9)
         level = (np.abs(numbers[one, 2] - numbers[other, 2]) < LEVEL_M) & (
             np.minimum(numbers[one, 4], numbers[other, 4]) >= TAXIING_MPS
         )

@@ -6,10 +6,11 @@ import pytest
 import torch
 from entities import STRIKE, team
 
-from redair.agents.catalog import SHIPPED, policy_files
+from redair.agents.catalog import SHIPPED, find_controller, policy_files
 from redair.agents.export import export_policy, save_policy
 from redair.agents.manifest import METADATA_KEY, Manifest
 from redair.agents.networks.grid import Grid
+from redair.agents.networks.inherited import Inherited
 from redair.agents.networks.interfaces import Shapes
 from redair.agents.recipe import RECIPES, find_recipe
 from redair.agents.runtime import Model
@@ -22,8 +23,11 @@ from redair.sim.errors import InputError
 @pytest.mark.parametrize("name", sorted(path.stem for path in RECIPES.glob("*.toml")))
 def test_every_recipes_export_matches_its_torch_network(name):
     recipe, rng = find_recipe(name), np.random.default_rng(0)
-    tasks = recipe.tasks(rng)
-    network = recipe.learner.make(LEARNERS).start(tasks, recipe.network.make(NETWORKS), rng).policy
+    networks = recipe.network.make(NETWORKS)
+    if name == "strike-team":
+        networks = Inherited(networks=networks, policy_file=(SHIPPED / "risk-tunable.onnx").read_bytes())
+    tasks = recipe.tasks(rng, lambda each: find_controller("raider-tree" if each.startswith("rival") else each))
+    network = recipe.learner.make(LEARNERS).start(tasks, networks, rng).policy
     for parameter in network.parameters():
         parameter.data.normal_(0, 0.1)
     model = Model(export_policy(network, tasks[0].observations, Manifest(summary="", **recipe.serving())), name)
@@ -35,7 +39,7 @@ def test_every_recipes_export_matches_its_torch_network(name):
 @pytest.mark.parametrize("name", policy_files(SHIPPED))
 def test_a_shipped_policy_was_trained_by_its_committed_recipe(name):
     manifest = Model.load(SHIPPED / f"{name}.onnx").manifest
-    assert manifest.recipe == find_recipe(name).model_dump(mode="json")
+    assert (recipe := find_recipe(name)) == recipe.check(manifest.recipe, name)
 
 
 def test_padding_and_order_change_nothing_in_a_grid_network():

@@ -1,7 +1,7 @@
 # Trains small.toml on a cluster of two nodes, and kills a worker on the way. Its namespace ends with it.
 set -eu
 ip link set lo up
-export RAY_USAGE_STATS_ENABLED=0 RAY_AUTH_MODE=token RAY_AUTH_TOKEN=$(python -c "import secrets; print(secrets.token_hex())")
+export RAY_USAGE_STATS_ENABLED=0 RAY_worker_niceness=0 RAY_AUTH_MODE=token RAY_AUTH_TOKEN=$(python -c "import secrets; print(secrets.token_hex())")
 node="--num-cpus=1 --object-store-memory=100000000 --node-ip-address=127.0.0.1 --disable-usage-stats"
 sessions=$(mktemp -d /tmp/ray.XXXX)
 trap 'rm -rf "$sessions"' EXIT

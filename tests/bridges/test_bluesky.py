@@ -66,7 +66,7 @@ def test_formations_land_apart_by_blueskys_own_check_which_finds_the_direct_ones
     stack, redair, address, tmp_path
 ):
     (tmp_path / "near.toml").write_text(
-        'name = "sequencing"\nrange_nm = 30\nshapes = ["line3"]\nsymmetric = 1\nduration_s = 700'
+        'name = "sequencing"\nrange_nm = 30\nshapes = ["triangle"]\nsymmetric = 1\nduration_s = 700'
     )
     arguments = "--simulator", "bluesky", "--wind", "250/30", "--episodes", 4, "--set", "guard=1", "--server", address
     flown = json.loads(redair("fly", "near.toml", *arguments, "--json"))

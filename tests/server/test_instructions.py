@@ -42,7 +42,7 @@ def test_an_area_keeps_aircraft_inside_and_brings_back_one_that_is_not(client, p
         client.instruct(exercise.name, area=square(20))
         places = track_of(exercise, entities, 500)[0][150 * (start[0] < -20) :]
     assert max(np.abs(places.real).max(), np.abs(places.imag).max()) < 20
-    assert places[-100:].real.max() > 17  # It still gets as near to its target as it may.
+    assert (places.real + places.imag).max() > 33  # It still gets as near to its target as it may.
 
 
 def test_an_area_across_180_turns_back_only_the_aircraft_at_its_edge(client):

@@ -13,7 +13,7 @@ from redair.sim.scenarios.risk import RiskAwareAttack
 
 def turning(track_deg, rate_dps=90.0, speed_mps=math.nan, **settings):
     simulator = BuiltinSimulator(RiskAwareAttack(**settings), 1, np.random.default_rng(0))
-    command = (math.radians(track_deg), math.radians(rate_dps), speed_mps, 0, Status.ACTIVE, 0, 0)
+    command = (math.radians(track_deg), math.radians(rate_dps), speed_mps, 0, Status.ACTIVE, 0, 0, 0)
     simulator.command(np.array([[0]]), np.array([[command]], COMMAND))
     return simulator, simulator.world.entities[0, 0]
 

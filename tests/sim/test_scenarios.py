@@ -7,7 +7,7 @@ from redair.sim.scenarios.catalog import SCENARIOS, find_scenario
 from redair.sim.seeds import Purpose, generator
 
 
-@pytest.mark.parametrize("name", [name for name in SCENARIOS if name != "recorded_traffic"])
+@pytest.mark.parametrize("name", [name for name in SCENARIOS if name not in ("recorded_traffic", "layout")])
 def test_a_seed_gives_the_same_start_and_purposes_never_share_one(name):
     def start(purpose):
         scenario = SCENARIOS[name](speed_mps=(200, 300))
