@@ -114,6 +114,7 @@ def ray_serve(port):
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
         "RAY_SERVE_DIRECT_INGRESS_MIN_GRPC_PORT": str(port),
+        "RAY_SERVE_DIRECT_INGRESS_MAX_GRPC_PORT": str(port + 1),
     }
     import ray
     from ray import serve
