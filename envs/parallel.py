@@ -1,5 +1,6 @@
 """One world of a task as a PettingZoo parallel environment, and as a Gymnasium one for a lone aircraft."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
@@ -71,13 +72,14 @@ class ParallelTask(ParallelEnv):  # type: ignore[misc]
         if not self.agents:
             raise InputError("the episode is over or has not begun; call reset() first")
         live = [(member, agent) for member, agent in enumerate(self.possible_agents) if agent in self.agents]
+        size = self._actions[0, 0].size
         for member, agent in live:
             action, space = np.asarray(actions.get(agent, np.nan)), self._action_spaces[agent]
-            fits = action.size == self._actions[0, member].size and np.isfinite(action).all()
+            fits = action.size == size and all(map(math.isfinite, action.ravel().tolist()))
             if not fits or (self._chooses and not 0 <= action.item() < self.task.space.size):
                 raise InputError(f"the action of {agent} is {actions.get(agent)!r}; expected one in {space}")
-            self._actions[0, member] = action.item() if self._chooses else action.clip(-1, 1)
-        step = self.task.step(self._actions)
+            self._actions[0, member] = action.item() if self._chooses else action
+        step = self.task.step(self._actions if self._chooses else self._actions.clip(-1, 1))
         if self._vector_reward:
             earned = list(step.rewards[0].astype(np.float32))
         else:

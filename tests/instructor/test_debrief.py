@@ -7,11 +7,12 @@ from entities import BLUE, RED, asset, fly, jet, team, threat
 from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
-from processes import recording_of
+from processes import eventually, recording_of
 
 from redair.bridges.client import Client
 from redair.instructor.debrief.sheet import as_text
 from redair.server.recording.reader import Recording
+from redair.sim.errors import InputError
 
 NOTE = '=cmd|"/c calc"!A1, </script><img src=x onerror=document.title="run">\n-1\\'
 JET = "@jet,1"
@@ -51,14 +52,14 @@ def test_events_and_measures_have_their_closed_forms(redair, recorded):
 
 
 def test_landings_and_losses_of_separation_agree_with_the_sims_own_measures(redair, address, recordings, tmp_path):
-    (tmp_path / "line.toml").write_text(
-        'name = "sequencing"\nrange_nm = 25\nshapes = ["line3"]\nsymmetric = 1\ntick_s = 2'
+    (tmp_path / "three.toml").write_text(
+        'name = "sequencing"\nrange_nm = 25\nshapes = ["triangle"]\nsymmetric = 1\ntick_s = 2'
     )
     before = set(recordings.iterdir())
     flown = json.loads(
         redair(
             "fly",
-            "line.toml",
+            "three.toml",
             "--policy=sequencing-direct",
             "--set=guard=0",
             "--episodes=1",
@@ -68,7 +69,9 @@ def test_landings_and_losses_of_separation_agree_with_the_sims_own_measures(reda
             "--json",
         )
     )
-    (name,) = {Recording(path).exercise for path in set(recordings.iterdir()) - before}
+    (name,) = eventually(
+        lambda: {Recording(path).exercise for path in set(recordings.iterdir()) - before}, ignoring=InputError
+    )
     kinds = [each["kind"] for each in json.loads(redair("debrief", recording_of(recordings, name), "--json"))["events"]]
     assert (kinds.count("landing"), kinds.count("loss")) == (3, flown["losses"])
     assert flown["losses"] > 0
