@@ -186,10 +186,8 @@ def _instruct(exercise: str, server: list[str] | None, credentials: str | None, 
         _print_exercise(client.instruct(exercise, **instruction))
 
 
-def _points(exercise: str, texts: list[str], server: list[str] | None, credentials: str | None) -> list[pb.Point]:
-    pairs = parse_pairs(texts, "the place", _PLACE)
-    with _holder(exercise, server, credentials) as client:
-        entities = next(client.watch(exercise)).tick.entities
+def _points(client: Client, exercise: str, pairs: list[tuple[float, float]]) -> list[pb.Point]:
+    entities = next(client.watch(exercise)).tick.entities
     if not entities:
         raise InputError(f"{exercise} has shown no entity yet, so its kind of position is not known")
     if entities[0].HasField("geodetic"):
@@ -214,9 +212,13 @@ def send(
     """Send one aircraft to a target or a point, or hand it back."""
     if bool(to) + bool(point) + back != 1:
         raise InputError("give one of --to, --point and --back")
-    place = _points(exercise, [point], server, credentials)[0] if point else None
-    order = pb.SendAircraft(entity_id=aircraft, goal_id=to) if to else pb.SendAircraft(entity_id=aircraft, point=place)
-    _instruct(exercise, server, credentials, send=order)
+    pairs = parse_pairs([point] if point else [], "the place", _PLACE)
+    with _holder(exercise, server, credentials) as client:
+        place = _points(client, exercise, pairs)[0] if pairs else None
+        order = (
+            pb.SendAircraft(entity_id=aircraft, goal_id=to) if to else pb.SendAircraft(entity_id=aircraft, point=place)
+        )
+        _print_exercise(client.instruct(exercise, send=order))
 
 
 def hold(
@@ -241,12 +243,10 @@ def area(
     """Keep served aircraft inside a training area."""
     if bool(corner) == remove:
         raise InputError("give either --corner, three times or more, or --remove")
-    _instruct(
-        exercise,
-        server,
-        credentials,
-        area=pb.Area(corners=_points(exercise, corner, server, credentials) if corner else []),
-    )
+    pairs = parse_pairs(corner or [], "the place", _PLACE)
+    with _holder(exercise, server, credentials) as client:
+        corners = _points(client, exercise, pairs) if pairs else []
+        _print_exercise(client.instruct(exercise, area=pb.Area(corners=corners)))
 
 
 def bookmark(
