@@ -1,10 +1,11 @@
 """A policy file as a Controller."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from redair.agents.runtime import Model
+from redair.agents.runtime import Model, RowsApart
 from redair.envs.parts import Choice
 from redair.envs.pilot import Pilot, PilotSpec
 from redair.sim.commands import Status
@@ -40,6 +41,11 @@ class Policy:
     @classmethod
     def load(cls, path: Path) -> "Policy":
         return cls(Model.load(path))
+
+    @cached_property
+    def for_strangers(self) -> "Policy":
+        """For rows from several exercises, each of which must replay exactly by itself."""
+        return Policy(RowsApart(self.model))
 
     def command(self, world: World, team: Team) -> Records:
         commands = fly_mission(self.pilot.mission, self._period_s, self._decide, world, team)

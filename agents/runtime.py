@@ -6,6 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from redair.agents.manifest import INPUT, METADATA_KEY, Manifest
 from redair.envs.parts import Observations
 from redair.sim.errors import InputError
@@ -15,7 +17,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is on by default, and read at im
 
 import onnxruntime  # noqa: TID251
 
-_FATAL_ONLY = 4
+_FATAL_ONLY, _TRIALS = 4, 8
 
 
 def open_session(data: bytes, where: str) -> Any:
@@ -62,3 +64,25 @@ class Model:
         except Exception as error:
             raise InputError(f"{self.where}: its network fails on its observations ({str(error)[:300]})") from None
         return outputs
+
+
+class RowsApart(Model):
+    """The same model, where no row's outputs may depend on its company, even in the last bit.
+
+    ONNX Runtime sums in an order that can depend on the shape. So rows run one by one, and together only at a shape
+    where that has given the same bits several times.
+    """
+
+    def __init__(self, model: Model) -> None:
+        vars(self).update(vars(model))
+        self._agreed: dict[tuple[int, ...], int] = {}
+        """How often, or -1 once it has not."""
+
+    def run(self, observations: Observations) -> list[Floats]:
+        run, agreed = super().run, self._agreed.get(observations.shape, 0)
+        if agreed == _TRIALS or len(observations) == 1:
+            return run(observations)
+        apart = [np.concatenate(each) for each in zip(*map(run, observations[:, None]), strict=True)]
+        if agreed >= 0:
+            self._agreed[observations.shape] = agreed + 1 if all(map(np.array_equal, apart, run(observations))) else -1
+        return apart

@@ -144,7 +144,7 @@ def small():
     with ExitStack() as stack:
         address = stack.enter_context(spawned_server())
         targets = {
-            "redair, a decision on every tick": served(address, "attack-hierarchical", 10),
+            "redair, a decision on every tick": served(address, "attack-hierarchical", 10, duration_s=5000),
             "redair, at 60 Hz": served(address, "attack-hierarchical", 1 / 60),
             **{name: stack.enter_context(peer(name))[0] for name in PEERS},
         }

@@ -1,13 +1,12 @@
-"""Commands to messages and back, and a controller's profile as a Policy message."""
+"""Commands as numbers and out of messages, and a controller's profile as a Policy message."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from redair.proto import redair_pb2 as pb
 from redair.sim.controller import Preference, Profile
-from redair.sim.kernel import Records
 
 ORDER = np.dtype(
     [
@@ -22,22 +21,6 @@ ORDER = np.dtype(
     ]
 )
 """A Command, as numbers."""
-
-
-def write_commands(
-    add: Callable[..., pb.Command], orders: Records, flown: Iterable[tuple[str, Sequence[str]]], ids: Sequence[str]
-) -> None:
-    """`flown` gives each order's entity id and activities. `ids` are the picture's, and then an empty one."""
-    for (track, rate, load, speed, to_go_s, target, status, activity), (entity_id, activities) in zip(
-        orders.tolist(), flown, strict=True
-    ):
-        command = add()
-        command.entity_id, command.target_id, command.activity = entity_id, ids[target], activities[activity]
-        command.track_deg, command.turn_rate_dps, command.load_factor, command.status = track, rate, load, status
-        if speed == speed:  # It is not NaN.
-            command.speed_mps = speed
-        if to_go_s:
-            command.time_to_go_s = to_go_s
 
 
 def read_command(command: pb.Command, uids: Mapping[str, int], north_rad: float) -> tuple[float, ...]:

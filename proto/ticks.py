@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from redair.proto import limits
 from redair.proto import redair_pb2 as pb
 from redair.proto.refusal import Refused, check_count, check_length
+from redair.proto.wire import EntityReader
 from redair.sim.geodesy import LocalFrame
 from redair.sim.kernel import Floats, Ints, Records, kernel
 from redair.sim.world import Kind
@@ -32,7 +34,6 @@ class Label(NamedTuple):
     position: str | None
 
 
-_ID = attrgetter("id")
 _LABEL = attrgetter(*Label._fields[:-1])
 _ENUMS: dict[str, Sequence[int]] = {
     "kind": pb.Kind.values()[1:],
@@ -58,6 +59,22 @@ _FIELDS = {
 _BOUNDS = {frame: np.array([field[1:] for field in fields], float) for frame, fields in _FIELDS.items()}
 
 
+_READER = EntityReader(*([field[0] for field in fields] for fields in _FIELDS.values()))
+
+
+@dataclass(frozen=True, slots=True)
+class _Cast:
+    """Every entity of a Tick, usable or not. The next tick most likely has the same."""
+
+    key: bytes
+    order: Ints
+    """Their places in the Tick, in order of id."""
+    labels: list[tuple[object, ...]]
+    frame: str | None
+    faults: dict[int, str]
+    """What is wrong with a label, by its index."""
+
+
 @dataclass(slots=True)
 class Picture:
     """A Tick's usable entities, in order of id."""
@@ -72,6 +89,7 @@ class Picture:
     """(entities, 8): east or longitude, north or latitude, height, then the fields of _MOTION."""
     notices: Notices
     """One for each entity that was left out."""
+    cast: _Cast | None = None
 
     def starts_afresh(self, last: "Picture") -> bool:
         return self.episode != last.episode or self.time_s < last.time_s
@@ -84,36 +102,32 @@ def read_tick(tick: pb.Tick, previous: Picture | None = None) -> Picture:
     if not abs(tick.time_s) <= 1e15:
         raise Refused(f"time_s is {tick.time_s}; expected the simulation time in seconds")
     check_count("entities in one tick", len(tick.entities), limits.ENTITIES)
-    labels: list[tuple[object, ...]] = []
-    values: list[float] = []
-    for entity in sorted(tick.entities, key=_ID):
-        position = entity.WhichOneof("position")
-        labels.append((*_LABEL(entity), position))
-        if position == "geodetic":
-            geodetic = entity.geodetic
-            values += geodetic.longitude_deg, geodetic.latitude_deg, geodetic.altitude_m
-        else:
-            local = entity.local
-            values += local.east_m, local.north_m, local.up_m
-        due_s = math.nan  # Here NaN means absent, so one that was sent becomes another bad value.
-        if entity.HasField("scheduled_time_s"):
-            due_s = math.inf if math.isnan(entity.scheduled_time_s) else entity.scheduled_time_s
-        values += entity.track_deg, entity.speed_mps, entity.radius_m, entity.max_turn_rate_dps, due_s
+    (sent, key), cast = _READER.read(tick), previous.cast if previous else None
+    if cast is None or cast.key != key:
+        cast = _read_cast(tick, key, previous)
+    numbers, columns, labels = np.empty(sent.shape), np.empty(len(sent), np.int64), cast.labels
+    if not _sort_and_check(sent, cast.order, _BOUNDS[cast.frame or "local"], numbers, columns) and not cast.faults:
+        return Picture(tick.time_s, tick.episode, cast.frame, labels, numbers, {}, cast)
+    notices, usable = {}, columns < 0
+    usable[list(cast.faults)] = False
+    for index in np.flatnonzero(~usable).tolist():
+        label = Label._make(labels[index])
+        fault = cast.faults.get(index) or _describe_number(cast.frame or "local", numbers[index], columns[index])
+        notices["unusable_entity", label.id] = f"Entity {label.id!r} is left out: {fault}."
+    labels = list(compress(labels, usable.tolist()))
+    return Picture(tick.time_s, tick.episode, cast.frame, labels, numbers[usable], notices, cast)
 
-    numbers, frame = np.array(values).reshape(-1, 8), previous.frame if previous else None
-    familiar = previous is not None and labels == previous.labels
-    if not familiar:
-        frame = _check_structure(map(Label._make, labels), frame)
-    faults = np.empty(len(labels), np.int64)
-    if not _find_faults(numbers, _BOUNDS[frame or "local"], faults) and familiar:
-        return Picture(tick.time_s, tick.episode, frame, labels, numbers, {})
-    notices, usable = {}, []
-    for index, label in enumerate(map(Label._make, labels)):
-        if fault := _describe_fault(label, numbers[index], faults[index]):
-            notices["unusable_entity", label.id] = f"Entity {label.id!r} is left out: {fault}."
-        else:
-            usable.append(index)
-    return Picture(tick.time_s, tick.episode, frame, [labels[i] for i in usable], numbers[usable], notices)
+
+def _read_cast(tick: pb.Tick, key: bytes, previous: Picture | None) -> _Cast:
+    sent = [(*_LABEL(entity), entity.WhichOneof("position")) for entity in tick.entities]
+    order = sorted(range(len(sent)), key=[label[0] for label in sent].__getitem__)
+    labels, known = [sent[index] for index in order], previous.cast if previous else None
+    if known and labels == known.labels:
+        return replace(known, key=key, order=np.array(order, np.int64))
+    named = list(map(Label._make, labels))
+    frame = _check_structure(named, previous.frame if previous else None)
+    faults = {index: fault for index, fault in enumerate(map(_describe_label, named)) if fault}
+    return _Cast(key, np.array(order, np.int64), labels, frame, faults)
 
 
 def _check_structure(labels: Iterable[Label], frame: str | None) -> str | None:
@@ -123,8 +137,9 @@ def _check_structure(labels: Iterable[Label], frame: str | None) -> str | None:
             raise Refused("an entity's id is empty; expected an id of its own for each")
         if label.id == last_id:
             raise Refused(f"the id {label.id!r} is used twice; expected an id of its own for each entity")
-        for field in ("id", "team", "goal_id", "home_id"):
-            check_length(f"an entity's {field}", getattr(label, field))
+        if len(label.id) + len(label.team) + len(label.goal_id) + len(label.home_id) > limits.ID_LENGTH:
+            for field in ("id", "team", "goal_id", "home_id"):
+                check_length(f"an entity's {field}", getattr(label, field))
         last_id, frame = label.id, frame or label.position
         if label.position not in (frame, None):
             raise Refused(
@@ -135,28 +150,30 @@ def _check_structure(labels: Iterable[Label], frame: str | None) -> str | None:
 
 
 @kernel
-def _find_faults(numbers: Floats, bounds: Floats, faults: Ints) -> int:
-    """Writes each entity's first column out of bounds, or -1, and returns how many have one."""
+def _sort_and_check(sent: Floats, order: Ints, bounds: Floats, numbers: Floats, faults: Ints) -> int:
+    """Also writes each entity's first column out of bounds, or -1, and returns how many have one."""
     count = 0
     for index in range(len(numbers)):
         faults[index] = -1
         for column in range(7, -1, -1):
-            value = numbers[index, column]
+            value = numbers[index, column] = sent[order[index], column]
             if not (bounds[column, 0] <= value <= bounds[column, 1] or (column == 7 and math.isnan(value))):
                 faults[index] = column
         count += faults[index] >= 0
     return count
 
 
-def _describe_fault(label: Label, numbers: Floats, column: int) -> str | None:
+def _describe_label(label: Label) -> str | None:
     if label.position is None:
         return "it has no position; expected geodetic or local"
     for field, allowed in _ENUMS.items():
         if (value := getattr(label, field)) not in allowed:
             return f"its {field} is {value or 'unspecified'}; expected {allowed[0]} to {allowed[-1]}"
-    if column < 0:
-        return None
-    field, low, high = _FIELDS[label.position][column]
+    return None
+
+
+def _describe_number(frame: str, numbers: Floats, column: int) -> str:
+    field, low, high = _FIELDS[frame][column]
     value = f"{numbers[column]:g}" if math.isfinite(numbers[column]) else "not finite"
     return f"its {field} is {value}; expected {low:g} to {high:g}"
 

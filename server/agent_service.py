@@ -12,13 +12,15 @@ from redair.proto import redair_pb2 as pb
 from redair.proto.refusal import Refused
 from redair.server.access import Caller
 from redair.server.calls import Context, Gate
+from redair.server.gathering import Gathering
 from redair.server.library import Library
 from redair.server.sessions import Session, Sessions
 from redair.server.teams import describe_policy
 from redair.sim.errors import InputError, unknown
 
 _CANCELLATION_LAG_S = 0.05
-_LIGHT_ENTITIES, _LIGHT_S = 1500, 0.01
+_SMALL_ENTITIES = 50
+_LIGHT_ENTITIES, _LIGHT_S = 3000, 0.01
 """A larger tick, or any of an exercise that has lately been slower, goes to a thread, so that others are answered."""
 
 
@@ -26,6 +28,8 @@ class AgentService:
     def __init__(self, library: Library, sessions: Sessions, gate: Gate) -> None:
         self._library, self._sessions, self._gate = library, sessions, gate
         self._threads = ThreadPoolExecutor(4, "tick")
+        self._gathering = Gathering()
+        self._last_ticked: str | None = None
 
     async def ListPolicies(self, request: pb.ListPoliciesRequest, context: Context) -> pb.ListPoliciesResponse:
         async with self._gate.call(context):
@@ -61,7 +65,7 @@ class AgentService:
 
     async def _control(self, requests: AsyncIterator[pb.ControlRequest], context: Context, caller: Caller) -> None:
         session: Session | None = None
-        slow_s, observe = 0.0, self._gate.metrics.tick_s.observe
+        slow_s, size, observe = 0.0, 0, self._gate.metrics.tick_s.observe
         try:
             async for request in requests:
                 if session and session.stream is not context:
@@ -70,14 +74,18 @@ class AgentService:
                 try:
                     if session is None or not request.HasField("tick"):
                         session = await self._open(request, response, session, context, caller)
-                    elif slow_s > _LIGHT_S or len(request.tick.entities) > _LIGHT_ENTITIES:
+                    elif (size := len((tick := request.tick).entities)) > _LIGHT_ENTITIES or slow_s > _LIGHT_S:
                         await session.rest()
                         session.busy = asyncio.wrap_future(
-                            self._threads.submit(session.exercise.tick, request.tick, response.orders)
+                            self._threads.submit(session.exercise.tick, tick, response.orders)
                         )
                         await asyncio.shield(session.busy)
+                    elif size > _SMALL_ENTITIES or self._last_ticked is session.token:
+                        session.exercise.tick(tick, response.orders)
                     else:
-                        session.exercise.tick(request.tick, response.orders)
+                        self._last_ticked = session.token
+                        session.busy = self._gathering.add(session.exercise, tick, response.orders)
+                        await session.busy
                 except Refused as refusal:
                     self._gate.count(refusal)
                     response = pb.ControlResponse(refusal=pb.Refusal(code=refusal.code.value[0], message=str(refusal)))
@@ -85,7 +93,7 @@ class AgentService:
                 await context.write(response)
                 if response.HasField("orders"):
                     observe(took_s)
-                    slow_s = max(took_s, 0.99 * slow_s) if len(request.tick.entities) > 50 else 0.0
+                    slow_s = max(took_s, 0.99 * slow_s) if size > _SMALL_ENTITIES else 0.0
         finally:
             held = session is not None and session.stream is context
             if session:

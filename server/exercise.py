@@ -11,9 +11,10 @@ import numpy as np
 
 from redair.proto import limits
 from redair.proto import redair_pb2 as pb
-from redair.proto.orders import ORDER, write_commands
+from redair.proto.orders import ORDER
 from redair.proto.refusal import Refused, check_length
 from redair.proto.ticks import Notices, Picture, read_tick, write_picture
+from redair.proto.wire import CommandWriter
 from redair.server import instructions
 from redair.server.instructions import Known
 from redair.server.plausibility import Plausibility
@@ -21,7 +22,8 @@ from redair.server.presets import Presets
 from redair.server.recording.format import Moment
 from redair.server.recording.writer import Recorder
 from redair.server.roster import Roster
-from redair.server.squadron import Recollection, Squadron, View, form_squadrons
+from redair.server.sorties import Sortie, fly_sorties
+from redair.server.squadron import Recollection, Squadron, View, form_squadrons, view_of
 from redair.server.teams import Settings, check_rules, open_teams
 from redair.sim.controller import Controller, Relation, Sight
 from redair.sim.world import Kind
@@ -44,12 +46,23 @@ Trainer = Callable[[pb.Coaching, str, Picture], Lesson]
 """The text is the episode's key, which a recording of it also has."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _State:
     """Never changed once made, so that a pause can start again from the state before it."""
 
     roster: Roster
     squadrons: list[tuple[Squadron, Recollection]]
+
+
+@dataclass(slots=True)
+class Turn:
+    """A tick that has been begun. It is finished once its sorties have flown."""
+
+    before: _State | None
+    roster: Roster
+    moment: Moment
+    notices: Notices
+    sorties: list[Sortie]
 
 
 class Exercise:
@@ -112,19 +125,35 @@ class Exercise:
 
     def tick(self, tick: pb.Tick, orders: pb.Orders) -> None:
         """Fills in `orders`, or raises Refused before anything has changed."""
-        moment = self.answer(read_tick(tick, self.moment.picture if self.moment else None))
-        orders.time_s, notices = tick.time_s, self._notices
-        write_commands(orders.commands.add, moment.orders, moment.flown, moment.ids)
+        self.answer(self.read(tick))
+        self.tell(orders)
+
+    def read(self, tick: pb.Tick) -> Picture:
+        return read_tick(tick, self.moment.picture if self.moment else None)
+
+    def tell(self, orders: pb.Orders) -> None:
+        """The answer to the last tick."""
+        assert self.moment
+        assert self._after
+        moment, notices = self.moment, self._notices
+        orders.time_s = moment.picture.time_s
+        self._after.roster.writer.write(moment.orders, orders)
         if self._told is not moment.settings:
             orders.teams.extend(team.message for team in moment.settings.teams.values())
             orders.rules.CopyFrom(moment.settings.rules)
-        if notices:
+        if notices and notices.keys() != self._sent.keys():
             orders.notices.extend(_messages({key: text for key, text in notices.items() if key not in self._sent}))
             if self.recorder and orders.notices:
-                self.recorder.add(pb.Orders(time_s=tick.time_s, notices=orders.notices))
+                self.recorder.add(pb.Orders(time_s=orders.time_s, notices=orders.notices))
         self._told, self._sent = moment.settings, notices
 
     def answer(self, picture: Picture) -> Moment:
+        turn = self.begin(picture)
+        for sortie in turn.sorties:
+            fly_sorties([sortie])
+        return self.finish(turn)
+
+    def begin(self, picture: Picture) -> Turn:
         last = self.moment.picture if self.moment else None
         if last is None or picture.starts_afresh(last):
             before, self._sent = None, {}
@@ -136,17 +165,20 @@ class Exercise:
             state = self._regroup(picture, settings, before)
 
         roster = state.roster
-        entities, notices, orders = (
-            roster.entities(picture),
-            picture.notices | roster.notices,
-            np.empty(len(roster.flown), ORDER),
+        notices, orders = picture.notices | roster.notices, np.empty(len(roster.flown), ORDER)
+        sorties = [Sortie(each, picture, past, orders, notices) for each, past in state.squadrons]
+        return Turn(
+            before, roster, Moment(picture, settings, orders, roster.flown, roster.listed_ids), notices, sorties
         )
-        flown = [(each, each.fly(picture, entities, past, orders, notices)) for each, past in state.squadrons]
-        self._before, self._after = before, _State(roster, flown)
-        self.moment = moment = Moment(picture, settings, orders, roster.flown, roster.listed_ids)
 
-        if picture.time_s >= self._plausibility.due_s:
-            self._plausibility.look(picture, roster.flown_places, orders)
+    def finish(self, turn: Turn) -> Moment:
+        after, moment = (
+            _State(turn.roster, [(each.squadron, each.recollection()) for each in turn.sorties]),
+            turn.moment,
+        )
+        self._before, self._after, self.moment, notices = turn.before, after, moment, turn.notices
+        if moment.picture.time_s >= self._plausibility.due_s:
+            self._plausibility.look(moment.picture, turn.roster.flown_places, moment.orders)
         notices |= self._plausibility.notices
         if self._lesson:
             self._lesson.watch(moment)
@@ -184,9 +216,8 @@ class Exercise:
             return []
         roster = Roster(moment.picture, settings, state.roster)
         teams, threats = set(instructions.addressed(settings, request, known)), Sight(Kind.THREAT, Relation.OPPOSING)
-        entities = roster.entities(moment.picture)
         return [
-            (each, each.view(moment.picture, entities, each.inherit(state.squadrons)))
+            (each, view_of([(each, moment.picture, each.inherit(state.squadrons))]))
             for each in form_squadrons(roster, teams, (threats,))
         ]
 
@@ -204,7 +235,8 @@ class Exercise:
         snapshot, moment = pb.Snapshot(exercise=self.describe(connected)), self.moment
         if moment:
             write_picture(moment.picture, snapshot.tick)
-            write_commands(snapshot.commands.add, moment.orders, moment.flown, moment.ids)
+            CommandWriter(moment.flown, moment.ids).write(moment.orders, orders := pb.Orders())
+            snapshot.commands.extend(orders.commands)
         return snapshot
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from redair.proto.ticks import Picture
 from redair.server.roster import Roster
 from redair.sim.controller import Relation, Sight
 from redair.sim.kernel import Floats, Ints, Records
@@ -30,13 +31,13 @@ class Outlook:
                 self._always.append(np.broadcast_to(slots, (len(members), len(slots))))
             else:
                 self._crowds.append((slots, sight.range_m))
-        self._settled = None if self._crowds else self._merge(self._always)
+        self.settled = None if self._crowds else self._merge(self._always)
 
-    def slots(self, entities: Records) -> Ints:
+    def slots(self, picture: Picture) -> Ints:
         """(rows, n): the members, then the rest in order of id, then padding."""
-        if self._settled is not None:
-            return self._settled
-        points = self._roster.points(entities["east_m"], entities["north_m"])
+        if self.settled is not None:
+            return self.settled
+        points = self._roster.points(picture.numbers[:, 0], picture.numbers[:, 1])[self._roster.place_of]
         ours = points[np.where(self._members == self._empty, self._members[:, :1], self._members)]
         near = [self._near(ours, crowd, KDTree(points[crowd]), range_m) for crowd, range_m in self._crowds]
         return self._merge([*self._always, *near])

@@ -1,19 +1,20 @@
 """Who is in an exercise: ids as uids, teams, goals and homes. It is worked out only when the cast changes."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from redair.proto import redair_pb2 as pb
 from redair.proto.ticks import Label, Notices, Picture, read_point
+from redair.proto.wire import CommandWriter
 from redair.server.restraints import TO_ENTITY, TO_POINT
 from redair.server.teams import Settings
 from redair.sim.geodesy import on_sphere
-from redair.sim.kernel import Floats, Ints, Records, kernel
+from redair.sim.kernel import Floats
 from redair.sim.world import Kind, empty_entities
 
 _DIGITS = re.compile(r"[0-9]+")
@@ -94,6 +95,10 @@ class Roster:
         corners = [self._point("", corner) for corner in settings.rules.area.corners]
         self.corners = np.array([] if None in corners else corners).reshape(-1, 2)
 
+    @cached_property
+    def writer(self) -> CommandWriter:
+        return CommandWriter(self.flown, self.listed_ids)
+
     def _new_uid(self) -> int:
         self._last_uid += 1
         return self._last_uid
@@ -155,20 +160,3 @@ class Roster:
     def points(self, first: Floats, second: Floats) -> Floats:
         """Positions as points between which distance is in metres."""
         return on_sphere(second, first) if self.geodetic else np.stack([first, second], axis=1)
-
-    def entities(self, picture: Picture) -> Records:
-        """The table, with this picture's positions and motion."""
-        entities = np.empty(len(self.table), self.table.dtype)
-        _fill(self.table, self._sources, picture.numbers, entities)
-        return entities
-
-
-@kernel
-def _fill(table: Records, sources: Ints, numbers: Floats, entities: Records) -> None:
-    for slot in range(len(table)):
-        entities[slot] = table[slot]
-    for slot in range(len(sources)):
-        entity, values = entities[slot], numbers[sources[slot]]
-        entity.east_m, entity.north_m, entity.up_m = values[0], values[1], values[2]
-        entity.track_rad, entity.speed_mps, entity.radius_m = math.radians(values[3] % 360), values[4], values[5]
-        entity.max_turn_rate_radps, entity.scheduled_time_s = math.radians(values[6]), values[7]

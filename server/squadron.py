@@ -2,25 +2,22 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import structlog
 
-from redair.proto.ticks import Notices, Picture
+from redair.proto.ticks import Picture
 from redair.server import restraints
 from redair.server.outlook import Outlook
 from redair.server.restraints import Restraints
 from redair.server.roster import Roster
-from redair.sim.commands import COMMAND, Status
 from redair.sim.controller import Controller, Sight, Team
-from redair.sim.geodesy import LocalFrame
-from redair.sim.kernel import GRAVITY_MPS2, Floats, Ints, Records, kernel, slot_of
-from redair.sim.world import World
+from redair.sim.geodesy import LocalFrame, project, site
+from redair.sim.kernel import Floats, Ints, Records, joined, kernel
+from redair.sim.world import ENTITY, World
 
 _RECENTRE_M = 200e3
-_log = structlog.get_logger()
 
 
 @dataclass(slots=True)
@@ -82,9 +79,14 @@ class Squadron:
             ]
             self.places |= {(team, uid): (row, column) for column, uid in enumerate(uids)}
         self._outlook = Outlook(roster, slots, side, (*profile.sees, *also_sees))
-        self._sent, self._order_of = roster.sent[slots], roster.order_of[slots]
-        self._restrained = rules.hold or len(roster.corners) or self._sent.any()
-        self._level: Floats = np.zeros(slots.shape)
+        self._sent, self.order_of, self.place_of = roster.sent[slots], roster.order_of[slots], roster.place_of
+        self._restrained = bool(rules.hold or len(roster.corners) or self._sent.any())
+        self.likeness: Hashable = id(self)
+        """Squadrons that share it can fly as one batch, in which each is seen just as it is alone."""
+        if len(flights) == 1 and self._outlook.settled is not None and not self._restrained:
+            seen = roster.table[self._outlook.settled]
+            cast = seen["kind"].tobytes() + seen["side"].tobytes() + (seen["team"] == 0).tobytes()
+            self.likeness = id(self.controller), roster.geodetic, slots.size, cast
 
     def inherit(self, earlier: Sequence[tuple["Squadron", Recollection]]) -> Recollection:
         """What its aircraft remember from squadrons that flew them on the same team and policy."""
@@ -102,120 +104,82 @@ class Squadron:
                 frames[here[0]] = recollection.frames[there[0]]
         return Recollection(memory, frames)
 
-    def view(self, picture: Picture, entities: Records, past: Recollection) -> View:
-        slots = self._outlook.slots(entities)
-        seen, rows, frames, north_rad = entities.take(slots), len(slots), past.frames, self._level
-        if self._roster.geodetic:
-            frames, north_rad = _localise(seen, frames)
-        world = World(seen, np.array([picture.time_s] * rows), np.array([picture.episode % 2**63] * rows))
-        return View(
-            world, self._team(past), self._restraints(frames) if self._restrained else None, frames, slots, north_rad
-        )
-
-    def fly(
-        self, picture: Picture, entities: Records, past: Recollection, orders: Records, notices: Notices
-    ) -> Recollection:
-        """Fills in its aircraft's `orders`, adds to `notices`, and leaves `past` as it was."""
-        view = self.view(picture, entities, past)
-        try:
-            commands = self.controller.command(view.world, view.team)
-        except Exception:
-            view.team = self._team(past)
-            commands = self._one_by_one(view.world, view.team)
-        if _screen(view.world.entities, commands):
-            self._tell(commands, notices)
-        if view.restraints:
-            view.restraints.apply(view.world, view.team, self.controller.profile, commands)
-        _post(view.world.entities, commands, view.north_rad, view.slots, self._roster.place_of, self._order_of, orders)
-        return Recollection(view.team.memory, view.frames)
-
-    def _team(self, past: Recollection) -> Team:
-        return Team(self._members, self._preferences, {name: _copy(each) for name, each in past.memory.items()})
-
     def _restraints(self, frames: Floats) -> Restraints:
         first, second = np.tile(self._roster.corners.T[:, None], (1, len(frames), 1))
         if self._roster.geodetic and first.size:
             first, second, _ = LocalFrame(*frames.T[:, :, None]).to_local(second, first)
         return Restraints(self._roster.settings.rules.hold, self._sent, np.stack([first, second], axis=-1))
 
-    def _one_by_one(self, world: World, team: Team) -> Records:
-        """So that a policy which raises for one team still flies the others."""
-        commands = np.zeros(team.members.shape, COMMAND)
-        for rows in np.arange(len(commands))[:, None]:
-            part = team.rows(rows)
-            try:
-                commands[rows] = self.controller.command(world.rows(rows), part)
-                team.remember(rows, part)
-            except Exception:
-                _log.debug("policy_raised", aircraft=self.ids[rows[0]], exc_info=True)
-                commands["status"][rows] = Status.FAILED.value
-        return commands
 
-    def _tell(self, commands: Records, notices: Notices) -> None:
-        known = self.controller.profile.notices
-        for ids, bits in zip(self.ids, commands["notices"].tolist(), strict=True):
-            for entity_id, raised in zip(ids, bits, strict=False):
-                if raised < 0:
-                    notices["policy_failed", entity_id] = "Holding its track: its policy failed."
-                for bit in range(max(raised, 0).bit_length()):
-                    if raised >> bit & 1:
-                        notices[known[bit].code, entity_id] = known[bit].message
-
-
-@kernel
-def _screen(seen: Records, commands: Records) -> bool:
-    """A command that failed, or is not finite, holds the track, with notices of -1. True if any has notices."""
-    raised = False
-    for row in range(commands.shape[0]):
-        for member in range(commands.shape[1]):
-            command = commands[row, member]
-            sound = math.isfinite(command.track_rad + command.turn_rate_radps) and not math.isinf(command.speed_mps)
-            if command.status == Status.FAILED or not sound or command.turn_rate_radps < 0:
-                command.track_rad, command.turn_rate_radps, command.speed_mps = seen[row, member].track_rad, 0.0, np.nan
-                command.target = command.activity = command.to_go_s = 0
-                command.status, command.notices = Status.FAILED, -1
-            raised = raised or command.notices != 0
-    return raised
+def view_of(parts: Sequence[tuple[Squadron, Picture, Recollection]]) -> View:
+    """Of one squadron, or of several that share a likeness, a row for each."""
+    squadron, picture, past = parts[0]
+    if len(parts) == 1:
+        slots, frames = squadron._outlook.slots(picture), past.frames
+        members, preferences, rows = squadron._members, squadron._preferences, len(slots)
+    else:
+        slots = joined([each._outlook.slots(picture) for each, picture, _ in parts])
+        members, frames = joined([squadron._members] * len(parts)), joined([past.frames for _, _, past in parts])
+        preferences, rows = joined([each._preferences for each, _, _ in parts]), 1
+    seen, north_rad, geodetic = np.empty(slots.shape, ENTITY), np.zeros(slots.shape), squadron._roster.geodetic
+    time_s, episodes = np.empty(len(slots)), np.empty(len(slots), np.int64)
+    for first, (each, picture, _) in enumerate(parts):
+        roster, instant = each._roster, (first, rows, picture.time_s, picture.episode % 2**63)
+        _fill(roster.table, roster.place_of, picture.numbers, slots, instant, seen, time_s, episodes)
+    if geodetic:
+        _localise(seen, frames := frames.copy(), north_rad)
+    memory = {name: joined([past.memory[name] for _, _, past in parts]) for name in past.memory}
+    restraints = squadron._restraints(frames) if squadron._restrained else None
+    return View(World(seen, time_s, episodes), Team(members, preferences, memory), restraints, frames, slots, north_rad)
 
 
 @kernel
-def _post(
-    seen: Records, commands: Records, north_rad: Floats, slots: Ints, place_of: Ints, order_of: Ints, orders: Records
+def _fill(
+    table: Records,
+    place_of: Ints,
+    numbers: Floats,
+    slots: Ints,
+    instant: tuple[int, int, float, int],
+    seen: Records,
+    time_s: Floats,
+    episodes: Ints,
 ) -> None:
-    for row in range(commands.shape[0]):
-        for member in range(commands.shape[1]):
-            if order_of[row, member] >= 0:
-                command, order = commands[row, member], orders[order_of[row, member]]
-                # Once gives 360 for a tiny negative angle.
-                order.track_deg = math.degrees(command.track_rad - north_rad[row, member]) % 360 % 360
-                order.turn_rate_dps, order.speed_mps = math.degrees(command.turn_rate_radps), command.speed_mps
-                order.load_factor = math.hypot(1, command.turn_rate_radps * seen[row, member].speed_mps / GRAVITY_MPS2)
-                target = slot_of(seen, row, command.target)
-                order.target = place_of[slots[row, target]] if target >= 0 else -1
-                order.status, order.activity, order.time_to_go_s = command.status, command.activity, command.to_go_s
+    """Some rows of a World, from a roster's table and a picture's positions and motion."""
+    first, rows, now_s, episode = instant
+    for row in range(first, first + rows):
+        time_s[row], episodes[row] = now_s, episode
+        for column in range(slots.shape[1]):
+            seen[row, column] = table[slots[row, column]]
+            entity, place = seen[row, column], place_of[slots[row, column]]
+            if place >= 0:
+                entity.east_m, entity.north_m, entity.up_m = numbers[place, 0], numbers[place, 1], numbers[place, 2]
+                entity.track_rad, entity.speed_mps = math.radians(numbers[place, 3] % 360), numbers[place, 4]
+                entity.radius_m, entity.max_turn_rate_radps = numbers[place, 5], math.radians(numbers[place, 6])
+                entity.scheduled_time_s = numbers[place, 7]
 
 
-def _copy(array: np.ndarray) -> np.ndarray:
-    """Five times as quick as `copy` on a small array of records."""
-    return array.take(np.arange(len(array)), axis=0) if array.dtype.names else array.copy()
-
-
-def _localise(seen: Records, frames: Floats) -> tuple[Floats, Floats]:
+@kernel
+def _localise(seen: Records, frames: Floats, north_rad: Floats) -> None:
     """Turns each row's longitudes, latitudes and true tracks into its own frame, in place.
 
     A frame follows its first aircraft, and keeps its orientation when it moves, so held tracks stay right.
     """
-    longitude, latitude = seen["east_m"].copy(), seen["north_m"].copy()
-    centred = np.stack([latitude[:, 0], longitude[:, 0], np.zeros(len(seen))], axis=1)
-    frames = np.where(np.isnan(frames), centred, frames)
-    east, north, north_rad = LocalFrame(*frames.T[:, :, None]).to_local(latitude, longitude)
-    strayed = np.hypot(east[:, 0], north[:, 0]) > _RECENTRE_M
-    if strayed.any():
-        centred[:, 2] = north_rad[:, 0]
-        return _localise(seen, np.where(strayed[:, None], centred, frames))
-    seen["east_m"], seen["north_m"] = east, north
-    seen["track_rad"] += north_rad
-    return frames, north_rad
+    for row in range(seen.shape[0]):
+        lead, turn_rad, away_m = seen[row, 0], 0.0, math.inf
+        if not math.isnan(frames[row, 0]):
+            origin = site(frames[row, 0], frames[row, 1])
+            east_m, north_m, turn_rad = project(origin, frames[row, 2], site(lead.north_m, lead.east_m))
+            away_m = math.hypot(east_m, north_m)
+        if away_m > _RECENTRE_M:
+            frames[row, 0], frames[row, 1], frames[row, 2] = lead.north_m, lead.east_m, turn_rad
+        origin = site(frames[row, 0], frames[row, 1])
+        for column in range(seen.shape[1]):
+            entity = seen[row, column]
+            entity.east_m, entity.north_m, turn_rad = project(
+                origin, frames[row, 2], site(entity.north_m, entity.east_m)
+            )
+            north_rad[row, column] = turn_rad
+            entity.track_rad += turn_rad
 
 
 def form_squadrons(

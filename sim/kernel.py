@@ -5,7 +5,7 @@ Numba's cache does not notice a change to a callee in another file. After editin
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import numba
@@ -33,6 +33,15 @@ def kernel(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """Compile into each calling kernel, which spares the reference counting of array arguments."""
     return cast(_Function, numba.njit(forceinline=True, error_model="numpy")(function))
+
+
+def joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    """A copy of like arrays, end to end. NumPy's own ways copy records a field at a time, and take many times as long."""
+    first = arrays[0]
+    if len(arrays) == 1:
+        return np.ndarray(first.shape, first.dtype, bytearray(first.tobytes()))
+    shape = len(first) * len(arrays), *first.shape[1:]
+    return np.ndarray(shape, first.dtype, bytearray().join([each.tobytes() for each in arrays]))
 
 
 @inlined

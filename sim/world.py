@@ -53,7 +53,7 @@ def empty_entities(*shape: int) -> Records:
     return entities
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class World:
     """Independent rows, each in a flat frame of its own.
 

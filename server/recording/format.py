@@ -20,7 +20,7 @@ KEPT = [name for name in ORDER.names or () if name != "load_factor"]
 _LARGEST_BYTES = 2**29
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Moment:
     """One tick and its answer. Nothing in it ever changes."""
 
