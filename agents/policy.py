@@ -11,7 +11,7 @@ from redair.envs.pilot import Pilot, PilotSpec
 from redair.sim.commands import Status
 from redair.sim.controller import MemoryLayout, Profile, Team
 from redair.sim.errors import InputError
-from redair.sim.kernel import Floats, Records, kernel
+from redair.sim.kernel import Floats, Records, lean_kernel
 from redair.sim.mission import decision_memory, fly_mission
 from redair.sim.scene import Scene
 from redair.sim.world import World
@@ -71,7 +71,7 @@ class Policy:
         return chosen
 
 
-@kernel
+@lean_kernel
 def _screen(output: Floats, networks: Records) -> None:
     """Zeroes any row that holds a NaN or +∞, and marks it failed. A choice's score may be −∞."""
     for row in range(output.shape[0]):
@@ -85,7 +85,7 @@ def _screen(output: Floats, networks: Records) -> None:
                 output[row, member, index] = 0
 
 
-@kernel
+@lean_kernel
 def _mark_failures(networks: Records, commands: Records) -> None:
     for row in range(commands.shape[0]):
         for member in range(commands.shape[1]):

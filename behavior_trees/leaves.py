@@ -10,7 +10,7 @@ from py_trees.common import Status
 
 from redair.sim.autopilot import REACH_M, Steering
 from redair.sim.controller import MemoryLayout, Profile, Team
-from redair.sim.kernel import Bools, Floats, Ints, Records, kernel
+from redair.sim.kernel import Bools, Floats, Ints, Records, lean_kernel
 from redair.sim.scene import Contact, contact
 from redair.sim.world import Kind, World
 
@@ -54,7 +54,7 @@ class Situation:
         _pursue(who, uids, offsets_rad, self._profile.activities.index(activity), self.team.memory["intent"])
 
 
-@kernel
+@lean_kernel
 def _pursue(who: Bools, uids: Ints, offsets_rad: Floats, activity: int, intents: Records) -> None:
     for row in range(who.shape[0]):
         for member in range(who.shape[1]):
@@ -65,7 +65,7 @@ def _pursue(who: Bools, uids: Ints, offsets_rad: Floats, activity: int, intents:
 
 
 def reached(place: Contact, default_m: float = REACH_M) -> Bools:
-    return place.range_m <= np.where(place.radius_m > 0, place.radius_m, default_m)
+    return place.range_m <= place.radius_m + default_m * (place.radius_m <= 0)
 
 
 Outcome = tuple[Bools | None, Bools | None]

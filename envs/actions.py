@@ -1,8 +1,7 @@
 """The air-combat action spaces."""
 
 import math
-from abc import abstractmethod
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +9,16 @@ from pydantic import Field
 from redair.envs.parts import Actions, Box, Choice
 from redair.sim.autopilot import Steering
 from redair.sim.controller import MemoryLayout, Team
-from redair.sim.kernel import Floats, Ints, Records, bearing, kernel, level_turn_rate, squared_distance
+from redair.sim.kernel import (
+    Floats,
+    Ints,
+    Records,
+    bearing,
+    direction,
+    lean_kernel,
+    level_turn_rate,
+    squared_distance,
+)
 from redair.sim.scene import Scene
 from redair.sim.world import World
 
@@ -22,27 +30,37 @@ DETOURS_DEG = (0, 3, 6, 10, 14, 18, 23, 28, 34, 40, 47, 55, 65, 76, 90, 110, 135
 DETOURS_RAD = np.radians(np.concatenate([-np.array(DETOURS_DEG[:0:-1]), DETOURS_DEG]))
 
 
-@kernel
-def _hold(entities: Records, members: Ints, targets: Ints, turns_rad: Floats, loads: Floats, intents: Records) -> None:
-    """Turn by `turns_rad` as fast as possible or, where `loads` is not 0, steadily at that signed g."""
+_BY_STICK, _BY_DIRECTION, _BY_LOAD = range(3)
+
+
+@lean_kernel
+def _hold(entities: Records, members: Ints, targets: Ints, actions: Floats, manner: int, intents: Records) -> None:
+    """Turn to a direction as fast as possible, or steadily at a signed g."""
     for row in range(members.shape[0]):
         for member in range(members.shape[1]):
-            aircraft, intent, load = entities[row, members[row, member]], intents[row, member], loads[row, member]
-            rate = level_turn_rate(max(abs(load), 1.0), aircraft.speed_mps)  # 0 at 1 g, which spares a branch.
+            aircraft, intent, load = entities[row, members[row, member]], intents[row, member], actions[row, member, 0]
+            if manner == _BY_DIRECTION:
+                rate, turn_rad = 0.0, direction(actions[row, member, 1], actions[row, member, 0])
+            else:
+                beyond = (min(abs(load), 1.0) - DEAD_BAND) * (1 / (1 - DEAD_BAND))
+                size = (2 + 2 * beyond) * (beyond > 0) if manner == _BY_STICK else abs(load)
+                rate = level_turn_rate(max(size, 1.0), aircraft.speed_mps)  # 0 at 1 g, which spares a branch.
+                turn_rad = math.copysign(min(rate * _AIM_AHEAD_S, 3.0), load)
             intent.steering, intent.turn_rate_radps = Steering.FREE, rate
-            intent.track_rad = aircraft.track_rad + turns_rad[row, member]
-            intent.track_rad += math.copysign(min(rate * _AIM_AHEAD_S, 3.0), load)
+            intent.track_rad = aircraft.track_rad + turn_rad
             nearest, uid = math.inf, 0
             for column in range(targets.shape[1]):
-                target = entities[row, targets[row, column]]
-                apart = squared_distance(aircraft, target) if targets[row, column] >= 0 else math.inf
-                uid = target.uid if apart < nearest else uid
-                nearest = min(nearest, apart)
+                if targets[row, column] >= 0:
+                    target = entities[row, targets[row, column]]
+                    apart = squared_distance(aircraft, target)
+                    nearest, uid = min(nearest, apart), uid + (target.uid - uid) * (apart < nearest)
             intent.target = uid
 
 
 class _Talking(Actions):
     """Steering numbers, then a message that teammates observe at the next decision."""
+
+    manner: ClassVar[int]
 
     message: Annotated[int, Field(ge=0, le=16)] = 0
 
@@ -50,43 +68,28 @@ class _Talking(Actions):
         return {"message": np.dtype((np.float32, (self.message,)))} if self.message else {}
 
     def decode(self, world: World, team: Team, scene: Scene, actions: Floats | Ints) -> None:
-        turns_rad, loads = self._steering(actions.astype(float))
-        _hold(world.entities, team.members, scene.targets, turns_rad, loads, team.memory["intent"])
+        actions = np.ascontiguousarray(actions, float)
+        _hold(world.entities, team.members, scene.targets, actions, self.manner, team.memory["intent"])
         if self.message:
             team.memory["message"][:] = actions[:, :, -self.message :]
-
-    @abstractmethod
-    def _steering(self, actions: Floats) -> tuple[Floats, Floats]: ...
 
 
 class Turn(_Talking):
     """The paper's low level: straight on near 0, and beyond that 2 to 4 g, to the right when positive."""
 
+    manner = _BY_STICK
+
     def space(self, scene: Scene) -> Box:
         return Box(1 + self.message)
-
-    def _steering(self, actions: Floats) -> tuple[Floats, Floats]:
-        return np.zeros(actions.shape[:2]), _loads(actions)
-
-
-@kernel
-def _loads(actions: Floats) -> Floats:
-    loads = np.empty(actions.shape[:2])
-    for row in range(actions.shape[0]):
-        for member in range(actions.shape[1]):
-            beyond = (min(abs(actions[row, member, 0]), 1.0) - DEAD_BAND) * (1 / (1 - DEAD_BAND))
-            loads[row, member] = math.copysign(2 + 2 * beyond, actions[row, member, 0]) * (beyond > 0)
-    return loads
 
 
 class Track(_Talking):
     """The direction to fly in, as (ahead, right). Its length does not matter."""
 
+    manner = _BY_DIRECTION
+
     def space(self, scene: Scene) -> Box:
         return Box(2 + self.message)
-
-    def _steering(self, actions: Floats) -> tuple[Floats, Floats]:
-        return np.arctan2(actions[:, :, 1], actions[:, :, 0]), np.zeros(actions.shape[:2])
 
 
 class TurnSteps(Actions):
@@ -97,7 +100,7 @@ class TurnSteps(Actions):
 
     def decode(self, world: World, team: Team, scene: Scene, actions: Floats | Ints) -> None:
         loads = _LOAD_FACTORS[np.asarray(actions, np.int64)]
-        _hold(world.entities, team.members, scene.targets, np.zeros_like(loads), loads, team.memory["intent"])
+        _hold(world.entities, team.members, scene.targets, loads[:, :, None].copy(), _BY_LOAD, team.memory["intent"])
 
 
 class Target(Actions):
@@ -110,7 +113,7 @@ class Target(Actions):
         _assign(world.entities, scene.targets, np.asarray(actions, np.int64), team.memory["intent"])
 
 
-@kernel
+@lean_kernel
 def _assign(entities: Records, targets: Ints, choices: Ints, intents: Records) -> None:
     for row in range(choices.shape[0]):
         for member in range(choices.shape[1]):
@@ -130,7 +133,7 @@ class Detour(Actions):
         _aim_off(world.entities, team.members, scene.goals, offsets_rad, team.memory["intent"])
 
 
-@kernel
+@lean_kernel
 def _aim_off(entities: Records, members: Ints, goals: Ints, offsets_rad: Floats, intents: Records) -> None:
     for row in range(members.shape[0]):
         for member in range(members.shape[1]):

@@ -8,7 +8,19 @@ from pydantic import Field
 
 from redair.envs.parts import Observations, Observer
 from redair.sim.controller import MemoryLayout, Team
-from redair.sim.kernel import Floats, Ints, Records, bearing, distance, kernel, opposed, sine_and_cosine, wrap
+from redair.sim.kernel import (
+    Bools,
+    Floats,
+    Ints,
+    Records,
+    bearing,
+    distance,
+    inlined,
+    lean_kernel,
+    opposed,
+    sine_and_cosine,
+    wrap,
+)
 from redair.sim.scene import Scene
 from redair.sim.world import Kind, World
 
@@ -21,28 +33,24 @@ class _History(Observer):
     def _memory(self, width: int, extra: int) -> MemoryLayout:
         return {"history": np.dtype((np.float32, (self.steps * width + extra,))), "observed": np.dtype(bool)}
 
-    def _extend(self, team: Team, latest: Floats) -> Observations:
-        """The history, newest first. The caller fills the `extra` numbers after it."""
-        history, width = team.memory["history"], latest.shape[2]
-        observations = np.empty(history.shape, np.float32)
-        # One flat copy shifts every member's history. What spills into the next member is written over.
-        observations.reshape(-1)[width:] = history.reshape(-1)[:-width]
-        _begin(latest, team.memory["observed"], observations)
-        history[:] = observations
-        return observations
+
+@inlined
+def _age(history: Floats, width: int, observations: Floats) -> None:
+    """The history comes newest first. One flat copy shifts every member's, and the latest step covers what spills."""
+    for index in range(history.size - width):
+        observations.flat[np.uint64(index + width)] = history.flat[np.uint64(index)]
 
 
-@kernel
-def _begin(latest: Floats, observed: np.ndarray, observations: Floats) -> None:
-    width = latest.shape[2]
-    for row in range(observations.shape[0]):
-        for member in range(observations.shape[1]):
+@inlined
+def _keep(observations: Floats, width: int, observed: Bools, history: Floats) -> None:
+    for row in range(observed.shape[0]):
+        for member in range(observed.shape[1]):
             if not observed[row, member]:  # The first step stands in for those before it.
                 observed[row, member] = True
-                for index in range(observations.shape[2]):
-                    observations[row, member, index] = latest[row, member, index % width]
-            for index in range(width):
-                observations[row, member, index] = latest[row, member, index]
+                for index in range(width, history.shape[2]):
+                    observations[row, member, index] = observations[row, member, index - width]
+    for index in range(history.size):
+        history.flat[index] = observations.flat[index]
 
 
 class PositionHistory(_History):
@@ -65,12 +73,13 @@ class PositionHistory(_History):
         return self._memory(*self._sizes())
 
     def observe(self, world: World, team: Team, scene: Scene) -> Observations:
-        rows, members = team.members.shape
-        width, heard = self._sizes()
-        latest = np.zeros((rows, members, width), np.float32)
-        _positions(world.entities, scene.friends, scene.targets, self.aircraft - 1, latest)
-        observations = self._extend(team, latest)
+        (width, heard), observed, history = self._sizes(), team.memory["observed"], team.memory["history"]
+        observations = np.empty(history.shape, np.float32)
+        _positions(
+            world.entities, scene.friends, scene.targets, self.aircraft - 1, width, observed, history, observations
+        )
         if heard:
+            rows, members = team.members.shape
             messages = np.zeros((rows, max(members, self.aircraft), self.message), np.float32)
             messages[:, :members] = 0 if self.muted else team.memory["message"]
             others = np.arange(self.aircraft - 1)
@@ -79,24 +88,34 @@ class PositionHistory(_History):
         return observations
 
 
-@kernel
-def _positions(entities: Records, friends: Ints, targets: Ints, mates: int, latest: Floats) -> None:
-    for row in range(latest.shape[0]):
-        for member in range(latest.shape[1]):
+@lean_kernel
+def _positions(
+    entities: Records,
+    friends: Ints,
+    targets: Ints,
+    mates: int,
+    width: int,
+    observed: Bools,
+    history: Floats,
+    observations: Floats,
+) -> None:
+    _age(history, width, observations)
+    for row in range(history.shape[0]):
+        for member in range(history.shape[1]):
             aircraft = entities[row, friends[row, member]]
             sine, cosine = sine_and_cosine(aircraft.track_rad)
             sine, cosine = sine * (1 / SCALE_M), cosine * (1 / SCALE_M)
-            for place in range(latest.shape[2] // 2):
+            for place in range(width // 2):
                 if place < mates:
                     index = place + (place >= member)
                     slot = friends[row, index] if index < friends.shape[1] else -1
                 else:
                     slot = targets[row, place - mates] if place - mates < targets.shape[1] else -1
-                if slot >= 0:
-                    other = entities[row, slot]
-                    east, north = other.east_m - aircraft.east_m, other.north_m - aircraft.north_m
-                    latest[row, member, 2 * place] = east * sine + north * cosine
-                    latest[row, member, 2 * place + 1] = east * cosine - north * sine
+                other = entities[row, slot] if slot >= 0 else aircraft
+                east, north = other.east_m - aircraft.east_m, other.north_m - aircraft.north_m
+                observations[row, member, 2 * place] = east * sine + north * cosine
+                observations[row, member, 2 * place + 1] = east * cosine - north * sine
+    _keep(observations, width, observed, history)
 
 
 class BearingHistory(_History):
@@ -110,16 +129,18 @@ class BearingHistory(_History):
         return self._memory(4, int(self.theta))
 
     def observe(self, world: World, team: Team, scene: Scene) -> Observations:
-        latest = np.zeros((*team.members.shape, 4), np.float32)
-        _bearings(world.entities, team.members, scene.goals, latest)
-        observations = self._extend(team, latest)
+        observations = np.empty(team.memory["history"].shape, np.float32)
+        _bearings(
+            world.entities, team.members, scene.goals, team.memory["observed"], team.memory["history"], observations
+        )
         if self.theta:
             observations[:, :, -1] = team.preferences[:, :, 0]
         return observations
 
 
-@kernel
-def _bearings(entities: Records, members: Ints, goals: Ints, latest: Floats) -> None:
+@lean_kernel
+def _bearings(entities: Records, members: Ints, goals: Ints, observed: Bools, history: Floats, latest: Floats) -> None:
+    _age(history, 4, latest)
     for row in range(members.shape[0]):
         for member in range(members.shape[1]):
             aircraft, threat, nearest_m = entities[row, members[row, member]], -1, math.inf
@@ -128,7 +149,8 @@ def _bearings(entities: Records, members: Ints, goals: Ints, latest: Floats) -> 
                 if other.kind == Kind.THREAT and opposed(aircraft, other) and distance(aircraft, other) < nearest_m:
                     threat, nearest_m = slot, distance(aircraft, other)
             for place, slot in enumerate((threat, goals[row, member])):
-                if slot >= 0:
-                    other = entities[row, slot]
-                    latest[row, member, 2 * place] = wrap(bearing(aircraft, other) - aircraft.track_rad) / math.pi
-                    latest[row, member, 2 * place + 1] = distance(aircraft, other) / SCALE_M
+                other = entities[row, slot] if slot >= 0 else aircraft
+                off_nose_rad = wrap(bearing(aircraft, other) - aircraft.track_rad) if slot >= 0 else 0.0
+                latest[row, member, 2 * place] = off_nose_rad / math.pi
+                latest[row, member, 2 * place + 1] = distance(aircraft, other) / SCALE_M
+    _keep(latest, 4, observed, history)

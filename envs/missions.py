@@ -8,15 +8,17 @@ import numpy as np
 from redair.sim import autopilot
 from redair.sim.autopilot import Steering
 from redair.sim.controller import MemoryLayout, Notice, Preference, Profile, Relation, Sight, Team
-from redair.sim.kernel import Floats, Ints, Records, distance, kernel, opposed, slot_of
+from redair.sim.kernel import Floats, Ints, Records, distance, lean_kernel, opposed, slot_of
 from redair.sim.mission import Mission, Trained, outside_training, untrained
-from redair.sim.scene import Scene, survey
+from redair.sim.scene import UNLIMITED_KM, Scene, survey
 from redair.sim.settings import Span, within
 from redair.sim.stalls import STALL, break_stalls
 from redair.sim.world import Kind, World
 
 THETA = Preference("theta", 0.5, 1.0, 0.75, "keep clear", "press on", (0.78, 0.88, 0.92, 0.95, 0.97))
-DETECTION = Preference("detection_km", 5.0, 500.0, 500.0, "short-sighted", "sees everything", (15, 30, 50, 100))
+DETECTION = Preference(
+    "detection_km", 5.0, UNLIMITED_KM, UNLIMITED_KM, "short-sighted", "sees everything", (15, 30, 50, 100)
+)
 
 
 class _Combat(Mission):
@@ -63,7 +65,7 @@ class _Cover(_Combat):
         )
 
     def survey(self, world: World, team: Team) -> Scene:
-        return survey(world, team.members, self.target_kind, _detection_m(team.preferences, DETECTION.maximum))
+        return survey(world, team.members, self.target_kind, team.preferences)
 
     def direct(self, world: World, team: Team, scene: Scene, period_s: float) -> None:
         _direct_cover(
@@ -78,17 +80,7 @@ class _Cover(_Combat):
         )
 
 
-@kernel
-def _detection_m(preferences: Floats, unlimited_km: float) -> Floats:
-    ranges = np.empty((preferences.shape[0], preferences.shape[1]))
-    for row in range(ranges.shape[0]):
-        for member in range(ranges.shape[1]):
-            range_km = preferences[row, member, 0]
-            ranges[row, member] = 1000 * range_km if range_km < unlimited_km else np.inf
-    return ranges
-
-
-@kernel
+@lean_kernel
 def _direct_cover(
     entities: Records,
     friends: Ints,
@@ -190,7 +182,7 @@ class Route(_Combat):
             )
 
 
-@kernel
+@lean_kernel
 def _choose_goals(entities: Records, members: Ints, targets: Ints, chosen: Ints, goals: Ints) -> None:
     for row in range(members.shape[0]):
         for member in range(members.shape[1]):
@@ -206,7 +198,7 @@ def _choose_goals(entities: Records, members: Ints, targets: Ints, chosen: Ints,
             goals[row, member], chosen[row, member] = best, entities[row, best].uid if best >= 0 else 0
 
 
-@kernel
+@lean_kernel
 def _direct_route(
     entities: Records, members: Ints, goals: Ints, trained: tuple[tuple[float, float], ...], intents: Records
 ) -> None:

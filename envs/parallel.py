@@ -30,7 +30,9 @@ class ParallelTask(ParallelEnv):  # type: ignore[misc]
         self.possible_agents = task.scenario.ids()[: task.members]
         self.agents: list[str] = []
         self._history: list[Records] = []
-        shape = task.pilot.observer.own_view(task.observations[0], 0).shape
+        self._members = {agent: member for member, agent in enumerate(self.possible_agents)}
+        view = task.pilot.observer.own_view(task.observations[0], 0)
+        shape, self._masked = view.shape, task.pilot.observer.legal(view) is not None
         self._observation_spaces = {
             agent: spaces.Box(-np.inf, np.inf, shape, np.float32) for agent in self.possible_agents
         }
@@ -39,9 +41,9 @@ class ParallelTask(ParallelEnv):  # type: ignore[misc]
             agent: spaces.Discrete(size) if self._chooses else spaces.Box(-1, 1, (size,), np.float32)
             for agent in self.possible_agents
         }
-        self._actions = np.zeros((1, task.members), np.int64) if self._chooses else np.zeros((1, task.members, size))
+        self._idle = np.zeros((1, task.members), np.int64) if self._chooses else np.zeros((1, task.members, size))
         if vector_reward:
-            self.reward_dim = task.step(self._actions).rewards.shape[-1]
+            self.reward_dim = task.step(self._idle).rewards.shape[-1]
             self._reward_space = spaces.Box(-np.inf, np.inf, (self.reward_dim,), np.float32)
 
     def observation_space(self, agent: str) -> spaces.Box:
@@ -71,38 +73,51 @@ class ParallelTask(ParallelEnv):  # type: ignore[misc]
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
             raise InputError("the episode is over or has not begun; call reset() first")
-        live = [(member, agent) for member, agent in enumerate(self.possible_agents) if agent in self.agents]
-        size = self._actions[0, 0].size
-        for member, agent in live:
-            action, space = np.asarray(actions.get(agent, np.nan)), self._action_spaces[agent]
-            fits = action.size == size and all(map(math.isfinite, action.ravel().tolist()))
-            if not fits or (self._chooses and not 0 <= action.item() < self.task.space.size):
-                raise InputError(f"the action of {agent} is {actions.get(agent)!r}; expected one in {space}")
-            self._actions[0, member] = action.item() if self._chooses else action
-        step = self.task.step(self._actions if self._chooses else self._actions.clip(-1, 1))
+        live, task, members = self.agents, self.task, self._members
+        step = task.step(self._read(actions))
         if self._vector_reward:
             earned = list(step.rewards[0].astype(np.float32))
         else:
-            earned = (step.rewards * step.weights)[0].sum(axis=-1).tolist()
-        observations, ended, truncated = self._observe(), step.terminated[0].tolist(), bool(step.truncated[0])
-        self.agents = [agent for member, agent in live if not (ended[member] or truncated)]
-        return (
-            observations,
-            {agent: earned[member % len(earned)] for member, agent in live},
-            {agent: ended[member] for member, agent in live},
-            {agent: truncated and not ended[member] for member, agent in live},
-            self._infos(observations),
-        )
+            weighted = (
+                step.rewards if isinstance(step.weights, float) and step.weights == 1 else step.rewards * step.weights
+            )
+            earned = list(map(sum, weighted.tolist()[0]))
+        observations, ended, out_of_time = self._observe(), step.terminated.tolist()[0], step.truncated.item()
+        rewards, terminated, truncated = {}, {}, {}
+        for agent in live:
+            member = members[agent]
+            rewards[agent], terminated[agent] = earned[member % len(earned)], ended[member]
+            truncated[agent] = out_of_time and not ended[member]
+        if out_of_time or True in ended:
+            self.agents = [agent for agent in live if not (terminated[agent] or out_of_time)]
+        return observations, rewards, terminated, truncated, self._infos(observations)
+
+    def _read(self, actions: Mapping[str, Any]) -> np.ndarray:
+        """Checked, and as the task takes them."""
+        size, top = (1, self.task.space.size) if self._chooses else (self.task.space.size, math.inf)
+        numbers: list[float] = [0] * (size * len(self._members))
+        for agent in self.agents:
+            action, at = np.asarray(actions.get(agent, np.nan)).ravel().tolist(), size * self._members[agent]
+            fits = len(action) == size
+            for place, value in enumerate(action if fits else (), at):
+                fits = fits and (0 <= value < top if self._chooses else -top < value < top)
+                numbers[place] = value if self._chooses or -1 <= value <= 1 else math.copysign(1, value)
+            if not fits:
+                expected = self._action_spaces[agent]
+                raise InputError(f"the action of {agent} is {actions.get(agent)!r}; expected one in {expected}")
+        return np.array(numbers, self._idle.dtype).reshape(self._idle.shape)
 
     def _infos(self, observations: Mapping[str, np.ndarray]) -> dict[str, dict[str, Any]]:
-        masks = {agent: self.task.pilot.observer.legal(view) for agent, view in observations.items()}
-        return {agent: {} if mask is None else {"action_mask": mask.astype(np.int8)} for agent, mask in masks.items()}
+        if not self._masked:
+            return {agent: {} for agent in observations}
+        legal = self.task.pilot.observer.legal
+        return {agent: {"action_mask": np.asarray(legal(view), np.int8)} for agent, view in observations.items()}
 
     def _observe(self) -> dict[str, np.ndarray]:
         if self.render_mode:
             self._history.append(self.task.simulator.world.entities[0].copy())
         view, row = self.task.pilot.observer.own_view, self.task.observations[0]
-        return {agent: view(row, member) for member, agent in enumerate(self.possible_agents) if agent in self.agents}
+        return {agent: view(row, self._members[agent]) for agent in self.agents}
 
     def render(self) -> np.ndarray | None:
         if not self._history:

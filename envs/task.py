@@ -19,7 +19,7 @@ from redair.sim.scenarios.scenario import Scenario
 from redair.sim.settings import Settings, Span, within
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Step:
     observations: Observations
     rewards: Floats
@@ -33,7 +33,8 @@ class Step:
 
     @property
     def over(self) -> Bools:
-        over: Bools = self.truncated | self.terminated.all(axis=1)
+        # Reducing along so short an axis is slow, and most steps end nobody's return.
+        over: Bools = self.truncated | self.terminated.all(axis=1) if self.terminated.any() else self.truncated
         return over
 
 
@@ -117,14 +118,15 @@ class Task:
             team = Team.fresh(party.members(worlds), controller.profile.settle({}), controller.memory)
             self._others.append((controller, team))
         self._ticks = math.ceil((hold_s or pilot.spec.decision_period_s) / scenario.tick_s - 1e-9)
-        self._draw_preferences(np.arange(worlds))
+        self._begin(np.arange(worlds))
         self._look()
         self.observations = pilot.observe(self._shown, self.team, self._scene)
         self.space = pilot.actions.space(self._scene)
         for part in reward.potential, reward.rate:  # One that does not fit the scenario says so now.
             part(self.simulator.world, self.team, scenario)
 
-    def _draw_preferences(self, rows: Ints) -> None:
+    def _begin(self, rows: Ints) -> None:
+        self._last_s = self.simulator.limit_s - 1e-9
         for index, draw in self._draws:
             self.team.preferences[rows, :, index] = draw.sample(len(rows), self._rng)[:, None]
 
@@ -136,7 +138,7 @@ class Task:
         if not len(rows):
             return
         self.simulator.reset(rows)
-        self._draw_preferences(rows)
+        self._begin(rows)
         for team in (self.team, *(team for _, team in self._others)):
             team.forget(rows)
         self._look()
@@ -151,7 +153,7 @@ class Task:
         world = self.simulator.world
         self.observations = self.pilot.observe(self._shown, self.team, self._scene)
         terminated = np.zeros(self.team.members.shape, bool) if finished is None else finished
-        truncated = world.time_s >= self.simulator.limit_s - 1e-9
+        truncated = world.time_s >= self._last_s
         return Step(self.observations, rewards, self.reward.weights(world, self.team), terminated, truncated)
 
     def try_out(self, candidates: np.ndarray, seconds: float) -> Floats:
@@ -170,6 +172,7 @@ class Task:
         simulator, scenario, team, world = self.simulator, self.scenario, self.team, self.simulator.world
         self.pilot.decide(self._shown, team, self._scene, actions)
         rewards: Floats | float = 0.0
+        tick_s = scenario.tick_s
         finished = scenario.finished(world, team.members)
         potential = self.reward.potential(world, team, scenario)
         for tick in range(ticks):
@@ -177,14 +180,14 @@ class Task:
             simulator.command(team.members, self.pilot.mission.steer(shown, team))
             for controller, other in self._others:
                 simulator.command(other.members, controller.command(shown, other))
-            simulator.advance(scenario.tick_s)
+            simulator.advance(tick_s)
             rate = self.reward.rate(world, team, scenario)
-            earned = 0.0 if rate is None else rate * scenario.tick_s
+            earned = 0.0 if rate is None else rate if tick_s == 1 else rate * tick_s
             if potential is not None:
                 before, potential = potential, cast(Floats, self.reward.potential(world, team, scenario))
                 earned = earned + self.reward.gain(before, potential)
             if finished is not None:
                 earned = earned * ~finished[:, :, None]
                 finished = finished | cast(Bools, scenario.finished(world, team.members))
-            rewards = rewards + earned
+            rewards = rewards + earned if tick else earned
         return np.asarray(rewards), finished

@@ -14,7 +14,7 @@ from redair.proto import redair_pb2 as pb
 from redair.proto.refusal import Refused, check_count, check_length
 from redair.proto.wire import EntityReader
 from redair.sim.geodesy import LocalFrame
-from redair.sim.kernel import Floats, Ints, Records, kernel
+from redair.sim.kernel import Floats, Ints, Records, lean_kernel
 from redair.sim.world import Kind
 
 Notices = dict[tuple[str, str], str]
@@ -149,7 +149,7 @@ def _check_structure(labels: Iterable[Label], frame: str | None) -> str | None:
     return frame
 
 
-@kernel
+@lean_kernel
 def _sort_and_check(sent: Floats, order: Ints, bounds: Floats, numbers: Floats, faults: Ints) -> int:
     """Also writes each entity's first column out of bounds, or -1, and returns how many have one."""
     count = 0

@@ -10,7 +10,7 @@ import numpy as np
 from google.protobuf.descriptor import Descriptor
 
 from redair.proto import redair_pb2 as pb
-from redair.sim.kernel import Floats, Ints, Records, inlined, kernel
+from redair.sim.kernel import Floats, Ints, Records, inlined, lean_kernel
 
 _VARINT, _DOUBLE, _SIZED = 0, 1, 2
 
@@ -65,7 +65,7 @@ def _read_varint(wire: Ints, at: int) -> tuple[int, int]:
     return value | wire[at] << shift, at + 1
 
 
-@kernel
+@lean_kernel
 def _split(wire: Ints, columns: Ints, numbers: Floats, key: Ints) -> int:
     at = size = entity_end = position_end = position = 0
     index, last = -1, numbers.shape[1] - 1
@@ -129,7 +129,7 @@ def _put_varint(wire: Ints, at: int, value: int) -> int:
     return at + 1
 
 
-@kernel
+@lean_kernel
 def _join(orders: Records, own: Ints, nobody: int, texts: Ints, starts: Ints, wire: Ints) -> int:
     at = 0
     for index in range(len(orders)):

@@ -31,7 +31,7 @@ class Session:
     expiry: asyncio.TimerHandle | None = None
     ended: bool = False
     busy: asyncio.Future[None] | None = None
-    """A tick that a thread is working on, or that is gathered with others. Nothing may change the exercise until it is done."""
+    """A tick that is gathered with others, or on a thread. Nothing may change the exercise until it is done."""
 
     async def rest(self) -> None:
         while self.busy and not self.busy.done():

@@ -11,7 +11,7 @@ from redair.agents.policy import Policy
 from redair.proto.ticks import Notices, Picture
 from redair.server.squadron import Recollection, Squadron, View, view_of
 from redair.sim.commands import COMMAND, Status
-from redair.sim.kernel import GRAVITY_MPS2, Floats, Ints, Records, kernel, slot_of
+from redair.sim.kernel import GRAVITY_MPS2, Floats, Ints, Records, lean_kernel, slot_of
 
 _log = structlog.get_logger()
 
@@ -97,7 +97,7 @@ def _tell(squadron: Squadron, rows: list[list[int]], notices: Notices) -> None:
                     notices[known[bit].code, entity_id] = known[bit].message
 
 
-@kernel
+@lean_kernel
 def _screen(seen: Records, commands: Records) -> bool:
     """A command that failed, or is not finite, holds the track, with notices of -1. True if any has notices."""
     raised = False
@@ -113,7 +113,7 @@ def _screen(seen: Records, commands: Records) -> bool:
     return raised
 
 
-@kernel
+@lean_kernel
 def _post(
     seen: Records,
     commands: Records,

@@ -14,7 +14,7 @@ from redair.server.restraints import Restraints
 from redair.server.roster import Roster
 from redair.sim.controller import Controller, Sight, Team
 from redair.sim.geodesy import LocalFrame, project, site
-from redair.sim.kernel import Floats, Ints, Records, joined, kernel
+from redair.sim.kernel import Floats, Ints, Records, joined, lean_kernel
 from redair.sim.world import ENTITY, World
 
 _RECENTRE_M = 200e3
@@ -133,7 +133,7 @@ def view_of(parts: Sequence[tuple[Squadron, Picture, Recollection]]) -> View:
     return View(World(seen, time_s, episodes), Team(members, preferences, memory), restraints, frames, slots, north_rad)
 
 
-@kernel
+@lean_kernel
 def _fill(
     table: Records,
     place_of: Ints,
@@ -158,7 +158,7 @@ def _fill(
                 entity.scheduled_time_s = numbers[place, 7]
 
 
-@kernel
+@lean_kernel
 def _localise(seen: Records, frames: Floats, north_rad: Floats) -> None:
     """Turns each row's longitudes, latitudes and true tracks into its own frame, in place.
 

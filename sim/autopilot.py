@@ -15,7 +15,7 @@ from redair.sim.kernel import (
     distance,
     fastest_turn,
     inlined,
-    kernel,
+    lean_kernel,
     sine_and_cosine,
     slot_of,
 )
@@ -79,7 +79,7 @@ def _at_place(aircraft: Any, place: Any, intent: Any, time_s: float) -> bool:
     return there
 
 
-@kernel
+@lean_kernel
 def _steer(entities: Records, time_s: Floats, members: Ints, intents: Records, commands: Records) -> None:
     for row in range(members.shape[0]):
         for member in range(members.shape[1]):

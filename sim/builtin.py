@@ -59,7 +59,7 @@ class BuiltinSimulator:
         for step_s in steps_s(seconds):
             self.scenario.overrule(self.world, self._airframes)
             self._move(step_s)
-            self.world.time_s[:] += step_s
+            self.world.time_s += step_s
             self.scenario.happen(self.world)
 
     def _move(self, step_s: float) -> None:

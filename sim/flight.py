@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from redair.sim.commands import Status
-from redair.sim.kernel import Ints, Records, fastest_turn, kernel, sine_and_cosine, wrap
+from redair.sim.kernel import Ints, Records, fastest_turn, lean_kernel, sine_and_cosine, wrap
 from redair.sim.world import Kind
 
 AIRFRAME = np.dtype(
@@ -21,7 +21,7 @@ AIRFRAME = np.dtype(
 )
 
 
-@kernel
+@lean_kernel
 def take_commands(airframes: Records, members: Ints, commands: Records) -> None:
     for row in range(members.shape[0]):
         for member in range(members.shape[1]):
@@ -33,7 +33,7 @@ def take_commands(airframes: Records, members: Ints, commands: Records) -> None:
                 airframe.wanted_speed_mps = 0.0 if math.isnan(command.speed_mps) else command.speed_mps
 
 
-@kernel
+@lean_kernel
 def advance(entities: Records, airframes: Records, step_s: float) -> None:
     """Move every aircraft by one step of at most a second."""
     for row in range(entities.shape[0]):

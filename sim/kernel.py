@@ -30,13 +30,23 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def inlined(function: _Function) -> _Function:
-    """Compile into each calling kernel, which spares the reference counting of array arguments."""
-    return cast(_Function, numba.njit(forceinline=True, error_model="numpy")(function))
+def lean_kernel(function: _Function) -> _Function:
+    """A kernel that makes no arrays, and so can do without Numba's reference counting."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+
+
+def inlined(function: _Function, **options: Any) -> _Function:
+    """Compile into each calling kernel. It can make no arrays."""
+    return cast(_Function, numba.njit(forceinline=True, error_model="numpy", _nrt=False, **options)(function))
+
+
+def _series(function: _Function) -> _Function:
+    """Inlined, with each multiplication and addition fused."""
+    return inlined(function, fastmath={"contract"})
 
 
 def joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    """A copy of like arrays, end to end. NumPy's own ways copy records a field at a time, and take many times as long."""
+    """A copy of like arrays, end to end. NumPy copies records a field at a time, which takes many times as long."""
     first = arrays[0]
     if len(arrays) == 1:
         return np.ndarray(first.shape, first.dtype, bytearray(first.tobytes()))
@@ -50,14 +60,15 @@ def wrap(angle_rad: float) -> float:
     return float(angle_rad - math.tau * np.floor(angle_rad * (1 / math.tau) + 0.5))
 
 
-@inlined
+@_series
 def sine_and_cosine(angle_rad: float) -> tuple[float, float]:
     """Good to 1e-12, from the series at a quarter of the angle. libm's calls would be a third of a step."""
     x = 0.25 * wrap(angle_rad)
     q = x * x
-    high = -1 / 5040 + q * (1 / 362880 + q * (-1 / 39916800 + q * (1 / 6227020800)))
-    sine = x * (1 + q * (-1 / 6 + q * (1 / 120)) + q * q * q * high)
-    cosine = math.sqrt(1 - sine * sine)
+    high = 1 / 362880 - q * (1 / 39916800) + q * q * (1 / 6227020800)
+    sine = x * (1 - q * (1 / 6) + q * q * (1 / 120 - q * (1 / 5040)) + (q * q) * (q * q) * high)
+    high = 1 / 40320 - q * (1 / 3628800) + q * q * (1 / 479001600 - q * (1 / 87178291200))
+    cosine = 1 - q * (1 / 2) + q * q * (1 / 24 - q * (1 / 720)) + (q * q) * (q * q) * high
     sine, cosine = 2 * sine * cosine, 1 - 2 * sine * sine
     return 2 * sine * cosine, 1 - 2 * sine * sine
 
@@ -87,9 +98,24 @@ def distance(a: Any, b: Any) -> float:
     return math.sqrt(squared_distance(a, b))
 
 
+@_series
+def direction(east: float, north: float) -> float:
+    """atan2, good to 1e-12, from the series about the nearest multiple of 22.5°. It has no branch to mispredict."""
+    large, small = max(abs(east), abs(north)), min(abs(east), abs(north))
+    first, second = small > 0.2 * large, small > 0.668 * large
+    tangent = first * (math.sqrt(2) - 1) + second * (2 - math.sqrt(2))
+    x = (small - tangent * large) / (large + tangent * small + 1e-300)
+    q = x * x
+    high = 1 / 9 - q * (1 / 11) + q * q * (1 / 13 - q * (1 / 15))
+    series = 1 - q * (1 / 3) + q * q * (1 / 5 - q * (1 / 7)) + (q * q) * (q * q) * high
+    angle = (first + second) * (math.pi / 8) + x * series
+    angle = math.pi / 4 - math.copysign(math.pi / 4 - angle, abs(north) - abs(east))
+    return math.copysign(math.pi / 2 - math.copysign(math.pi / 2 - angle, north), east)
+
+
 @inlined
 def bearing(aircraft: Any, place: Any) -> float:
-    return math.atan2(place.east_m - aircraft.east_m, place.north_m - aircraft.north_m)
+    return direction(place.east_m - aircraft.east_m, place.north_m - aircraft.north_m)
 
 
 @inlined
@@ -100,11 +126,9 @@ def opposed(a: Any, b: Any) -> bool:
 @inlined
 def slot_of(entities: Records, row: int, uid: int) -> int:
     """Where in its row the entity with this uid is, or -1."""
-    found = -1
-    if 0 < uid <= entities.shape[1] and entities[row, uid - 1].uid == uid:
-        found = uid - 1  # The built-in sim numbers entities by slot.
-    elif uid > 0:
-        for slot in range(entities.shape[1]):
-            if entities[row, slot].uid == uid:
-                found = slot
+    found = uid - 1  # The built-in sim numbers entities by slot.
+    if found >= entities.shape[1] or (found >= 0 and entities[row, found].uid != uid):
+        found = entities.shape[1] - 1
+        while found >= 0 and entities[row, found].uid != uid:
+            found -= 1
     return found if found >= 0 and entities[row, found].kind != 0 else -1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redair.sim.kernel import Bools, Floats, Records, distance, kernel, opposed, squared_distance, wrap
+from redair.sim.kernel import Bools, Floats, Records, distance, lean_kernel, opposed, squared_distance, wrap
 from redair.sim.scenarios.coordinated import Coordinated
 from redair.sim.scenarios.risk import RiskAwareAttack
 from redair.sim.scenarios.scenario import Scenario
@@ -24,7 +24,7 @@ def cover_km(world: World, scenario: Coordinated) -> Floats:
     return ranges
 
 
-@kernel
+@lean_kernel
 def _cover(entities: Records, aircraft: int, ranges_km: Floats) -> None:
     for row in range(ranges_km.shape[0]):
         for target in range(ranges_km.shape[1]):
@@ -47,7 +47,7 @@ def exposure_rates(world: World, aircraft: int) -> Floats:
     return rates
 
 
-@kernel
+@lean_kernel
 def _exposure(entities: Records, rates: Floats) -> None:
     for row in range(rates.shape[0]):
         for other in range(entities.shape[1]):
@@ -122,7 +122,7 @@ class Reversals:
         return 60 * self._count / max(self._flown_s, 1e-9)
 
 
-@kernel
+@lean_kernel
 def _reverse(tracks: Floats, flying: Bools, state: Floats) -> int:
     """`state` holds the last track, the way that it turns, and its swing back from the turn's extreme."""
     count = 0

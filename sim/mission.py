@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from redair.sim.controller import MemoryLayout, Notice, Profile, Team
-from redair.sim.kernel import Bools, Floats, Ints, Records, inlined, kernel
+from redair.sim.kernel import Bools, Floats, Ints, Records, inlined, lean_kernel
 from redair.sim.scene import Scene
 from redair.sim.settings import Settings, Span, within
 from redair.sim.world import World
@@ -74,7 +74,7 @@ def fly_mission(
     return mission.steer(world, team)
 
 
-@kernel
+@lean_kernel
 def _schedule(
     time_s: Floats, cue: Ints, preferences: Floats, preferred: Floats, period_s: float, decisions: Records, due: Bools
 ) -> int:

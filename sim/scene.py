@@ -2,17 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from redair.sim.kernel import Floats, Ints, Records, kernel, opposed, slot_of, squared_distance
+from redair.sim.kernel import Floats, Ints, Records, inlined, lean_kernel, opposed, slot_of, squared_distance
 from redair.sim.world import Kind, World
 
 SAME_FIGHT_M = 250e3
 """A friend this far off, or a target this much farther than the nearest, is in another fight."""
+UNLIMITED_KM = 500.0
+"""A detection range of this much has no limit."""
+_SEES_ALL = np.zeros((0, 0, 0))
+_last_widths = [(0, 0)] * len(Kind)
+"""By kind of target: a guess at the next scene's, which spares copying it out of wider arrays."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Scene:
     """Slots in the world's order. -1 stands where a row has fewer, or where one is out of sight."""
 
@@ -34,83 +40,104 @@ class Scene:
         return Scene(self.friends, np.concatenate([self.targets, missing], axis=1), self.goals, self.cue)
 
 
-def survey(world: World, members: Ints, target_kind: Kind, detection_m: Floats | None = None) -> Scene:
-    """`detection_m` is (rows, members): a target is in sight while some member is that near it."""
-    rows, slots = world.entities.shape
-    friends = np.empty((rows, slots + members.shape[1]), np.int64)
-    targets = np.empty((rows, slots), np.int64)
-    goals, cue = np.empty(members.shape, np.int64), np.empty(rows, np.int64)
-    if detection_m is None:
-        detection_m = np.full(members.shape, np.inf)
-    most_friends, most_targets = _survey(
-        world.entities, members, int(target_kind), detection_m, friends, targets, goals, cue
-    )
-    return Scene(friends[:, :most_friends].copy(), targets[:, :most_targets].copy(), goals, cue)
+def survey(world: World, members: Ints, target_kind: Kind, detection_km: Floats = _SEES_ALL) -> Scene:
+    """`detection_km` is (rows, members, 1): a target is in sight while some member is that near it."""
+    rows, kind = len(members), int(target_kind)
+    goals, cue, widths = np.empty(members.shape, np.int64), np.empty(rows, np.int64), _last_widths[kind]
+    while True:
+        friends, targets = np.empty((rows, widths[0]), np.int64), np.empty((rows, widths[1]), np.int64)
+        widths = _survey(world.entities, members, kind, detection_km, friends, targets, goals, cue)
+        if not widths[0]:
+            return Scene(friends, targets, goals, cue)
+        _last_widths[kind] = widths
 
 
-@kernel
+@inlined
+def _nearest_member(entities: Records, row: int, members: Ints, other: Any) -> float:
+    """The square of its distance."""
+    closest = math.inf
+    for member in range(members.shape[1]):
+        aircraft = entities[row, members[row, member]]
+        closest = min(closest, squared_distance(aircraft, other) if aircraft.kind != Kind.NONE else math.inf)
+    return closest
+
+
+@inlined
+def _in_sight(entities: Records, row: int, members: Ints, detection_km: Floats, other: Any) -> bool:
+    for member in range(members.shape[1]):
+        aircraft = entities[row, members[row, member]]
+        if aircraft.kind != Kind.NONE:
+            range_km = detection_km[row, member, 0] if len(detection_km) else UNLIMITED_KM
+            if range_km >= UNLIMITED_KM or squared_distance(aircraft, other) <= (1000 * range_km) ** 2:
+                return True
+    return False
+
+
+@lean_kernel
 def _survey(
     entities: Records,
     members: Ints,
     target_kind: int,
-    detection_m: Floats,
+    detection_km: Floats,
     friends: Ints,
     targets: Ints,
     goals: Ints,
     cue: Ints,
 ) -> tuple[int, int]:
+    """Returns zeros if `friends` and `targets` have just the right widths, and otherwise those widths."""
     most_friends, most_targets = members.shape[1], 1
-    ranges = np.empty(entities.shape[1])
-    friends[:] = -1
-    targets[:] = -1
+    if friends.shape[1] < most_friends:
+        return most_friends, most_targets
     for row in range(members.shape[0]):
-        lead = entities[row, members[row, 0]]
-        mark = 1
+        lead, mark = entities[row, members[row, 0]], 1
         for member in range(members.shape[1]):
             aircraft = entities[row, members[row, member]]
+            present = aircraft.kind != Kind.NONE
             lead = aircraft if lead.side == 0 else lead
-            goals[row, member] = slot_of(entities, row, aircraft.goal)
-            if aircraft.kind != Kind.NONE:
-                friends[row, member] = members[row, member]
-                mark = mark * 1000003 + aircraft.uid * 8191 + (aircraft.goal if goals[row, member] >= 0 else 0)
-        n_friends, n_targets, nearest = members.shape[1], 0, math.inf
+            goals[row, member] = goal = slot_of(entities, row, aircraft.goal)
+            friends[row, member] = members[row, member] if present else -1
+            if present:
+                mark = mark * 1000003 + aircraft.uid * 8191 + (aircraft.goal if goal >= 0 else 0)
+        n_friends, n_targets, one_fight = members.shape[1], 0, lead.kind != Kind.NONE
         for slot in range(entities.shape[1]):
             other = entities[row, slot]
-            is_target = other.kind == target_kind and opposed(lead, other)
-            is_friend = other.kind == Kind.AIRCRAFT and other.side == lead.side and other.team == 0
             if other.kind == Kind.THREAT:
                 mark = mark * 1000003 + other.uid
-            if not (is_target or is_friend):
-                continue
-            closest, seen = math.inf, False
-            for member in range(members.shape[1]):
-                if friends[row, member] >= 0:
-                    apart = squared_distance(entities[row, members[row, member]], other)
-                    closest = min(closest, apart)
-                    seen |= apart <= detection_m[row, member] ** 2
-                    is_friend &= members[row, member] != slot
-            range_m = math.sqrt(closest)
-            if is_target:
-                targets[row, n_targets] = slot if seen else -1
-                ranges[n_targets] = range_m
-                nearest = min(nearest, range_m)
+            if other.kind == target_kind and opposed(lead, other):
+                if n_targets < targets.shape[1]:
+                    targets[row, n_targets] = slot
+                one_fight &= squared_distance(lead, other) <= SAME_FIGHT_M**2
                 n_targets += 1
-            elif is_friend:
-                if range_m <= SAME_FIGHT_M:
-                    friends[row, n_friends] = slot
-                    mark = mark * 1000003 + other.uid
-                n_friends += 1
-        for column in range(n_targets):
-            if ranges[column] > nearest + SAME_FIGHT_M:
-                targets[row, column] = -1
-            if targets[row, column] >= 0:
-                mark = mark * 1000003 + entities[row, targets[row, column]].uid
-        cue[row] = mark
+            elif other.team == 0 and other.kind == Kind.AIRCRAFT and other.side == lead.side:
+                is_member = False
+                for member in range(members.shape[1]):
+                    is_member |= members[row, member] == slot
+                if not is_member:
+                    near = _nearest_member(entities, row, members, other) <= SAME_FIGHT_M**2
+                    mark = mark * 1000003 + other.uid if near else mark
+                    if n_friends < friends.shape[1]:
+                        friends[row, n_friends] = slot if near else -1
+                    n_friends += 1
         most_friends, most_targets = max(most_friends, n_friends), max(most_targets, n_targets)
-    return most_friends, most_targets
+        for column in range(n_friends, friends.shape[1]):
+            friends[row, column] = -1
+        farthest = math.inf
+        for column in range(0 if one_fight else min(n_targets, targets.shape[1])):
+            nearest_m = math.sqrt(_nearest_member(entities, row, members, entities[row, targets[row, column]]))
+            farthest = min(farthest, (nearest_m + SAME_FIGHT_M) ** 2)
+        for column in range(targets.shape[1]):
+            other = entities[row, targets[row, column] if column < n_targets else 0]
+            seen = column < n_targets and _in_sight(entities, row, members, detection_km, other)
+            if seen and (one_fight or _nearest_member(entities, row, members, other) <= farthest):
+                mark = mark * 1000003 + other.uid
+            else:
+                targets[row, column] = -1
+        cue[row] = mark
+    fits = most_friends == friends.shape[1] and most_targets == targets.shape[1]
+    return (0, 0) if fits else (most_friends, most_targets)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Contact:
     """One entity for each member, each array (rows, members). None is uid 0, infinitely far off."""
 
@@ -127,7 +154,7 @@ def contact(world: World, members: Ints, uids: Ints | None = None, otherwise: Ki
     return Contact(found, range_m, radius_m)
 
 
-@kernel
+@lean_kernel
 def _contact(entities: Records, members: Ints, kind: int, uids: Ints, ranges: Floats, radii: Floats) -> None:
     for row in range(members.shape[0]):
         for member in range(members.shape[1]):
@@ -140,7 +167,7 @@ def _contact(entities: Records, members: Ints, kind: int, uids: Ints, ranges: Fl
                     other = entities[row, slot]
                     if other.kind == kind and opposed(aircraft, other):
                         apart = squared_distance(aircraft, other)
-                        best, least = slot if apart < least else best, min(apart, least)
+                        best, least = best + (slot - best) * (apart < least), min(apart, least)
             uids[row, member] = entities[row, best].uid if best >= 0 else 0
             radii[row, member] = entities[row, best].radius_m if best >= 0 else 0.0
             ranges[row, member] = math.sqrt(least)

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from redair.sim.kernel import Floats, Ints, Records, kernel
+from redair.sim.kernel import Floats, Ints, Records, lean_kernel
 
 
 class Kind(IntEnum):
@@ -78,7 +78,7 @@ class World:
         return values
 
 
-@kernel
+@lean_kernel
 def _gather(field: np.ndarray, slots: Ints, values: np.ndarray) -> None:
     for row in range(slots.shape[0]):
         for column in range(slots.shape[1]):

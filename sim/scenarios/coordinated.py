@@ -55,12 +55,11 @@ class Coordinated(Scenario):
         return np.full(len(entities), self.duration_s)
 
     def happen(self, world: World) -> None:
-        kinds = world.entities["kind"]
         if self.lost_at_s is not None:
-            kinds[:, 0] = np.where(world.time_s < self.lost_at_s, Kind.AIRCRAFT, Kind.NONE)
+            world.entities["kind"][:, 0] = np.where(world.time_s < self.lost_at_s, Kind.AIRCRAFT, Kind.NONE)
         if self.joins_at_s is not None:
             last = self.aircraft - self.trainees - 1
-            kinds[:, last] = np.where(world.time_s < self.joins_at_s, Kind.NONE, Kind.AIRCRAFT)
+            world.entities["kind"][:, last] = np.where(world.time_s < self.joins_at_s, Kind.NONE, Kind.AIRCRAFT)
 
     def place(self, entities: Records, rng: np.random.Generator) -> None:
         shape = len(entities), self.aircraft
