@@ -55,10 +55,11 @@ class Policy:
     def _decide(self, world: World, team: Team, scene: Scene) -> None:
         outputs = self.model.run(self.pilot.observe(world, team, scene))
         output = outputs[0] if len(outputs) == 1 else self._mix(outputs, world, team)
-        output = np.ascontiguousarray(output[:, : team.members.shape[1]])
+        if output.shape[1] != team.members.shape[1]:
+            output = output[:, : team.members.shape[1]].copy()
         _screen(output, team.memory["networks"])
         is_choice = isinstance(self.pilot.actions.space(scene), Choice)
-        self.pilot.decide(world, team, scene, output.argmax(axis=-1) if is_choice else output)
+        self.pilot.decide(world, team, scene, output.argmax(-1) if is_choice else output)
 
     def _mix(self, outputs: list[Floats], world: World, team: Team) -> Floats:
         """The draw is seeded by the episode's number, so a replay draws the same."""

@@ -61,13 +61,13 @@ class AgentService:
 
     async def Control(self, requests: AsyncIterator[pb.ControlRequest], context: Context) -> None:
         async with self._gate.call(context) as caller:
-            await self._control(requests, context, caller)
+            await self._control(context, caller)
 
-    async def _control(self, requests: AsyncIterator[pb.ControlRequest], context: Context, caller: Caller) -> None:
+    async def _control(self, context: Context, caller: Caller) -> None:
         session: Session | None = None
         slow_s, size, observe = 0.0, 0, self._gate.metrics.tick_s.observe
         try:
-            async for request in requests:
+            while (request := await context.read()) is not grpc.aio.EOF:  # Quicker than iterating.
                 if session and session.stream is not context:
                     await context.abort(grpc.StatusCode.ABORTED, "another stream has resumed this exercise")
                 response, start_s = pb.ControlResponse(), time.perf_counter()

@@ -11,6 +11,8 @@ from redair.server.sorties import Sortie, fly_sorties
 Waiting = tuple[Exercise, pb.Tick, pb.Orders, asyncio.Future[None]]
 _MOST = 32
 """In one batch. More saves little, and makes the first wait for the last."""
+_PASSES = 3
+"""Of the event loop. A tick that has arrived needs this many to come through gRPC."""
 
 
 class Gathering:
@@ -23,9 +25,15 @@ class Gathering:
         """Does what `exercise.tick` would."""
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._answer)
+            loop.call_soon(self._pass, _PASSES)
         self._waiting.append((exercise, tick, orders, done := loop.create_future()))
         return done
+
+    def _pass(self, left: int) -> None:
+        if left > 1:
+            asyncio.get_running_loop().call_soon(self._pass, left - 1)
+        else:
+            self._answer()
 
     def _answer(self) -> None:
         waiting, self._waiting = self._waiting[:_MOST], self._waiting[_MOST:]

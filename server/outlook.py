@@ -7,6 +7,7 @@ from redair.proto.ticks import Picture
 from redair.server.roster import Roster
 from redair.sim.controller import Relation, Sight
 from redair.sim.kernel import Floats, Ints, Records
+from redair.sim.scene import SAME_FIGHT_M
 
 _ALL_UP_TO = 16
 """Of one class. Past this, each aircraft sees as many of the nearest as its team is large, within _NEAREST."""
@@ -44,7 +45,9 @@ class Outlook:
 
     def _near(self, ours: Floats, crowd: Ints, tree: KDTree, range_m: float | None) -> Ints:
         if range_m is None:
-            return np.reshape(crowd[tree.query(ours, self._nearest)[1]], (len(ours), -1))
+            ranges_m, places = tree.query(ours, self._nearest)
+            same_fight = ranges_m <= ranges_m[:, :, :1] + SAME_FIGHT_M
+            return np.where(same_fight, crowd[places], self._empty).reshape(len(ours), -1)
         found = [list(set().union(*row)) for row in tree.query_ball_point(ours, range_m)]
         slots = np.full((len(ours), max(map(len, found))), self._empty)
         for row, places in enumerate(found):

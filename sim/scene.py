@@ -20,7 +20,10 @@ _last_widths = [(0, 0)] * len(Kind)
 
 @dataclass(slots=True)
 class Scene:
-    """Slots in the world's order. -1 stands where a row has fewer, or where one is out of sight."""
+    """Slots in the world's order. -1 stands where a row has fewer, or where one is out of sight.
+
+    Those of another fight take no place before the team's own, though the widths count them.
+    """
 
     friends: Ints
     """(rows, friends): the members, then their side's aircraft that someone else flies."""
@@ -98,7 +101,8 @@ def _survey(
             friends[row, member] = members[row, member] if present else -1
             if present:
                 mark = mark * 1000003 + aircraft.uid * 8191 + (aircraft.goal if goal >= 0 else 0)
-        n_friends, n_targets, one_fight = members.shape[1], 0, lead.kind != Kind.NONE
+        n_friends = near = members.shape[1]
+        n_targets, one_fight = 0, lead.kind != Kind.NONE
         for slot in range(entities.shape[1]):
             other = entities[row, slot]
             if other.kind == Kind.THREAT:
@@ -112,26 +116,28 @@ def _survey(
                 is_member = False
                 for member in range(members.shape[1]):
                     is_member |= members[row, member] == slot
-                if not is_member:
-                    near = _nearest_member(entities, row, members, other) <= SAME_FIGHT_M**2
-                    mark = mark * 1000003 + other.uid if near else mark
-                    if n_friends < friends.shape[1]:
-                        friends[row, n_friends] = slot if near else -1
-                    n_friends += 1
+                if not is_member and _nearest_member(entities, row, members, other) <= SAME_FIGHT_M**2:
+                    mark = mark * 1000003 + other.uid
+                    if near < friends.shape[1]:
+                        friends[row, near] = slot
+                    near += 1
+                n_friends += not is_member
         most_friends, most_targets = max(most_friends, n_friends), max(most_targets, n_targets)
-        for column in range(n_friends, friends.shape[1]):
+        for column in range(near, friends.shape[1]):
             friends[row, column] = -1
         farthest = math.inf
         for column in range(0 if one_fight else min(n_targets, targets.shape[1])):
             nearest_m = math.sqrt(_nearest_member(entities, row, members, entities[row, targets[row, column]]))
             farthest = min(farthest, (nearest_m + SAME_FIGHT_M) ** 2)
-        for column in range(targets.shape[1]):
-            other = entities[row, targets[row, column] if column < n_targets else 0]
-            seen = column < n_targets and _in_sight(entities, row, members, detection_km, other)
-            if seen and (one_fight or _nearest_member(entities, row, members, other) <= farthest):
-                mark = mark * 1000003 + other.uid
-            else:
-                targets[row, column] = -1
+        kept = 0
+        for column in range(min(n_targets, targets.shape[1])):
+            slot = targets[row, column]
+            if one_fight or _nearest_member(entities, row, members, entities[row, slot]) <= farthest:
+                seen = _in_sight(entities, row, members, detection_km, entities[row, slot])
+                mark = mark * 1000003 + entities[row, slot].uid if seen else mark
+                targets[row, kept], kept = slot if seen else -1, kept + 1
+        for column in range(kept, targets.shape[1]):
+            targets[row, column] = -1
         cue[row] = mark
     fits = most_friends == friends.shape[1] and most_targets == targets.shape[1]
     return (0, 0) if fits else (most_friends, most_targets)

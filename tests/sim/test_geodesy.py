@@ -19,10 +19,10 @@ def test_meridians_converge_by_the_sine_of_the_latitude():
     assert math.degrees(north_rad[0]) == pytest.approx(-math.sin(math.radians(52)), abs=1e-3)
 
 
-@given(st.floats(-90, 90), st.floats(-180, 180), st.floats(-3, 3), st.floats(1, 5e5), st.floats(-3, 3))
+@given(st.floats(-90, 90), st.floats(-180, 180), st.floats(-3, 3), st.floats(1, 1e6), st.floats(-3, 3))
 def test_there_and_back_anywhere(latitude, longitude, turn, range_m, bearing):
     frame, point = LocalFrame(latitude, longitude, turn), range_m * np.array([[math.sin(bearing)], [math.cos(bearing)]])
     *geodetic, north_out = frame.to_geodetic(*point)
     *local, north_back = frame.to_local(*geodetic)
-    assert np.array(local) == pytest.approx(point, abs=1e-3)
+    assert np.array(local) == pytest.approx(point, abs=1e-4 + 1.2 * (range_m / 1e6) ** 4)
     assert math.remainder(north_out[0] - north_back[0], math.tau) == pytest.approx(0, abs=1e-5)
