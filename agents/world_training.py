@@ -12,7 +12,7 @@ from torch.nn import functional
 from redair.agents import world_model
 from redair.agents.evaluation.forecasts import DEFENDERS, SEEN, fly_raids
 from redair.agents.export import to_onnx
-from redair.agents.learners.interfaces import Optimiser
+from redair.agents.learners.optimiser import Optimiser
 from redair.agents.networks.grid import Trunk, cells_first
 from redair.agents.networks.mlp import perceptron
 from redair.envs.raiding import RAID_NUMBERS

@@ -30,20 +30,48 @@ class Goal:
 
 
 GAP = Goal("attack-hierarchical", {"rounds": 100, "worlds": 64}, "gap_closed", 0.6, 300)
-STEERED_GAP = Goal("attack-maddpg", {"builds_on": None, "hold_s": 10}, "gap_closed", 0.6, 300)
-"""BenchMARL's MADDPG takes only continuous actions, so it steers, with the shaping that our own MADDPG has."""
+MADDPG_GAP = Goal(
+    "attack-hierarchical",
+    {
+        "rounds": 600,
+        "worlds": 64,
+        "reward": "closing_v0",
+        "learner": {
+            "name": "maddpg",
+            "discount": 0.7,
+            "reward_scale": 0.2,
+            "learning_rate": 3e-3,
+            "batch": 128,
+            "warm_up": 5,
+        },
+        "network": {"name": "grid", "layers": 1, "critic_layers": 1, "heads": 4},
+    },
+    "gap_closed",
+    0.6,
+    300,
+)
 REGRET = Goal(
     "risk-tunable", {"scenario": {"name": "risk_aware_attack"}, "rounds": 1500, "worlds": 32}, "worst_regret", 0.02, 1
 )
 
 
-def flat_env(goal):
-    """One world of the goal's task, with each aircraft's view as one vector."""
+def flat_env(goal, scores=False, reward_scale=1.0):
+    """One world of the goal's task, with each aircraft's view as one vector.
+
+    With `scores`, an action is a number for each choice and the highest wins, for a peer with continuous actions only.
+    """
     from gymnasium.spaces import Box
 
     class Flat(ParallelTask):
         def observation_space(self, agent):
             return Box(-np.inf, np.inf, (math.prod(super().observation_space(agent).shape),), np.float32)
+
+        def action_space(self, agent):
+            return Box(-1, 1, (self.task.space.size,), np.float32) if scores else super().action_space(agent)
+
+        def step(self, actions):
+            seen, rewards, *rest = super().step({k: np.argmax(v) for k, v in actions.items()} if scores else actions)
+            return seen, {agent: reward_scale * each for agent, each in rewards.items()}, *rest
 
         def _observe(self):
             return {agent: view.ravel() for agent, view in super()._observe().items()}

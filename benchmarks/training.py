@@ -3,6 +3,7 @@
 import math
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -98,9 +99,9 @@ def stepping():
     compare("Air-traffic seconds", "BlueSky", {"": airliners}, bluesky)
 
 
-def our_updates(algorithm, task, count):
+def our_updates(algorithm, task, count, networks):
     """Rounds of 100 updates, each with one step of the worlds."""
-    learner = algorithm.start([task], Mlp(), np.random.default_rng(0))
+    learner = algorithm.start([task], networks, np.random.default_rng(0))
     for _ in range(algorithm.warm_up + 1):
         learner.learn(0)
     return each_second(lambda: learner.learn(0), count, algorithm.updates)
@@ -117,13 +118,26 @@ def sb3_updates():
 
 def updates():
     heading("Updates a CPU-second, of 64×64 networks", "redair", "Peer", "Its rate", "Ratio")
-    ours = {"": lambda: our_updates(Maddpg(batch=1024, updates=100), coordinated_attack_v0.batched(128, 0), 2)}
-    compare("MADDPG, batch 1,024", "BenchMARL", ours, lambda: peer("maddpg_updates"))
+    for words, shared in ("shared", True), ("separate", False):
+        # As in BenchMARL, a shared critic gives one value for the team.
+        ours = partial(
+            our_updates,
+            Maddpg(batch=1024, updates=100),
+            coordinated_attack_v0.batched(128, 0),
+            2,
+            Mlp(shared=shared, team_value=shared),
+        )
+        compare(
+            f"MADDPG, batch 1,024, {words} weights",
+            "BenchMARL",
+            {"": ours},
+            partial(peer, "maddpg_updates", int(shared)),
+        )
     plain = Dqn(batch=256, updates=100, double=False, priority=0, copy_every=1000, target_rate=1)
     compare(
         "DQN, batch 256",
         "Stable-Baselines3",
-        {"": lambda: our_updates(plain, risk_aware_attack_v0.batched(128, 0), 15)},
+        {"": lambda: our_updates(plain, risk_aware_attack_v0.batched(128, 0), 15, Mlp())},
         sb3_updates,
     )
 
@@ -132,7 +146,9 @@ def our_time(goal, seed):
     watch, training = Stopwatch(goal), Run(goal.load(), seed)
     watch.resume()
     for report in training.reports():
-        if report.rounds % (10 if goal is GAP else 100) == 0 and watch.over(lambda: Model(training.export(), "ours")):
+        if report.rounds % (100 if goal is REGRET else 10) == 0 and watch.over(
+            lambda: Model(training.export(), "ours")
+        ):
             break
     return watch.result
 

@@ -15,7 +15,7 @@ from redair.server.roster import Roster
 from redair.sim.controller import Controller, Sight, Team
 from redair.sim.geodesy import LocalFrame, project, site
 from redair.sim.kernel import Floats, Ints, Records, joined, lean_kernel
-from redair.sim.world import ENTITY, World
+from redair.sim.world import ENTITY, Kind, World
 
 _RECENTRE_M = 200e3
 
@@ -86,7 +86,9 @@ class Squadron:
         if len(flights) == 1 and self._outlook.settled is not None and not self._restrained:
             seen = roster.table[self._outlook.settled]
             cast = seen["kind"].tobytes() + seen["side"].tobytes() + (seen["team"] == 0).tobytes()
-            self.likeness = id(self.controller), roster.geodetic, slots.size, cast
+            others = (seen["kind"] == Kind.AIRCRAFT).sum() > slots.size
+            if not (profile.separation_m and others):  # Air traffic sees only those that are near.
+                self.likeness = id(self.controller), roster.geodetic, slots.size, cast
 
     def inherit(self, earlier: Sequence[tuple["Squadron", Recollection]]) -> Recollection:
         """What its aircraft remember from squadrons that flew them on the same team and policy."""

@@ -1,6 +1,7 @@
 """The built-in tactical simulator: many worlds of one scenario, stepped together."""
 
 from copy import copy
+from functools import cache
 
 import numpy as np
 
@@ -11,8 +12,18 @@ from redair.sim.simulator import steps_s
 from redair.sim.world import Kind, World, empty_entities
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system, and faults them in again on every step, until it has freed a larger.
+
+    This frees one, untouched, just under the 32 MiB at which mallopt(3) says that its threshold stops rising.
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
 class BuiltinSimulator:
     def __init__(self, scenario: Scenario, worlds: int, rng: np.random.Generator) -> None:
+        _keep_freed_memory()
         self.scenario = scenario
         self._starts, self._noise = rng.spawn(2)
         slots = len(scenario.ids())

@@ -14,7 +14,8 @@ from pydantic import Field
 from scipy.special import softmax
 
 from redair.agents.learners.devices import placed, tensor
-from redair.agents.learners.interfaces import Algorithm, Learner, Optimiser
+from redair.agents.learners.interfaces import Algorithm, Learner
+from redair.agents.learners.optimiser import Optimiser
 from redair.agents.networks.inherited import Inherited
 from redair.agents.networks.interfaces import Architecture, Shapes
 from redair.agents.networks.pairs import Striker

@@ -9,10 +9,12 @@ from copy import deepcopy
 import numpy as np
 import torch
 from pydantic import Field
+from torch import Tensor
 
 from redair.agents.learners.devices import placed, tensor
-from redair.agents.learners.interfaces import Learner, OffPolicy, Optimiser, follow
-from redair.agents.learners.replay import Priorities
+from redair.agents.learners.interfaces import Learner, OffPolicy
+from redair.agents.learners.optimiser import Follower, Optimiser
+from redair.agents.learners.replay import Batch, Priorities
 from redair.agents.networks.interfaces import Architecture, Shapes
 from redair.envs.parts import Choice
 from redair.envs.task import BatchedTask, step_together
@@ -60,8 +62,9 @@ class _Learner:
         self._optimiser = Optimiser(
             self._online, settings.learning_rate, settings.decay, settings.clip, settings.rmsprop
         )
+        self._follower = Follower(self.policy, self._online)
         self._replay = settings.replay(settings.capacity)
-        self._priorities = Priorities(settings.capacity, settings.priority)
+        self._priorities = Priorities(settings.capacity, settings.priority) if settings.priority else None
         self._rounds = self._updates = self._episodes = 0
 
     def learn(self, progress: float) -> dict[str, float]:
@@ -78,34 +81,45 @@ class _Learner:
         actions = np.where(self._rng.random(actions.shape) < epsilon, at_random, actions)
         step = step_together(self._tasks, actions)
         self._episodes += int(step.over.sum())
-        self._priorities.admit(self._replay.add(observations, actions, step))
+        places = self._replay.add(observations, actions, step)
+        if self._priorities:
+            self._priorities.admit(places)
         measures = {"reward": float((step.rewards * step.weights).sum(axis=-1).mean()), "epsilon": epsilon}
-        if self._rounds > settings.warm_up + settings.steps:
+        if self._rounds <= settings.warm_up + settings.steps:
+            return measures
+        if self._priorities:
+            correction = settings.correction + (1 - settings.correction) * progress
             for _ in range(settings.updates):
-                measures |= self._update(progress)
-        return measures
+                places, weights = self._priorities.sample(settings.batch, correction, self._rng)
+                values, targets = self._estimates(self._replay.take(places))
+                self._descend(
+                    loss := (settings.losses(values, targets) * tensor(weights[:, None, None])).mean(), progress
+                )
+                self._priorities.update(places, (values.detach() - targets).abs().mean(dim=(1, 2)).numpy(force=True))
+        else:
+            for batch in self._replay.samples(settings.updates, settings.batch, self._rng):
+                self._descend(loss := settings.losses(*self._estimates(batch), "mean"), progress)
+        return measures | {"loss": loss.item()}
 
-    def _update(self, progress: float) -> dict[str, float]:
-        settings = self._settings
-        correction = settings.correction + (1 - settings.correction) * progress
-        places, weights = self._priorities.sample(settings.batch, correction, self._rng)
-        batch = self._replay.take(places)
-        taken, values = batch.actions[..., None], self._online(batch.observations)
-        with torch.no_grad():
-            # y = r + γ Q'(s', argmax Q(s', ·)) − gap · (max Q(s, ·) − Q(s, a))
-            later = self.policy(batch.later)
-            best = (self._online(batch.later) if settings.double else later).argmax(dim=-1, keepdim=True)
-            targets = batch.returns.sum(dim=-1, keepdim=True) + batch.discounts * later.gather(-1, best)
-            if settings.gap:
-                now = self.policy(batch.observations)
-                targets -= settings.gap * (now.amax(dim=-1, keepdim=True) - now.gather(-1, taken))
-        scales = 1 + settings.relative * values.detach().amax(dim=-1, keepdim=True).abs()
-        values, targets = values.gather(-1, taken) / scales, targets / scales
-        losses = settings.losses(values, targets)
-        loss = (losses.mean(dim=(1, 2)) * tensor(weights)).mean()
+    def _estimates(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The values of the actions that were taken, and their targets."""
+        settings, taken, values = self._settings, batch.actions.unsqueeze(-1), self._online(batch.observations)
+        # y = r + γ Q'(s', argmax Q(s', ·)) − gap · (max Q(s, ·) − Q(s, a))
+        later = self.policy(batch.later)
+        if settings.double:
+            with torch.no_grad():
+                later = later.gather(-1, self._online(batch.later).argmax(-1, True))
+        targets = batch.returns.sum(-1, True).addcmul(batch.discounts, later.amax(-1, True))
+        if settings.gap:
+            now = self.policy(batch.observations)
+            targets -= settings.gap * (now.amax(-1, True) - now.gather(-1, taken))
+        if not settings.relative:
+            return values.gather(-1, taken), targets
+        scales = 1 + settings.relative * values.detach().amax(-1, True).abs()
+        return values.gather(-1, taken) / scales, targets / scales
+
+    def _descend(self, loss: Tensor, progress: float) -> None:
         self._optimiser.descend(loss, progress)
-        self._priorities.update(places, (values.detach() - targets).abs().mean(dim=(1, 2)).numpy(force=True))
         self._updates += 1
-        if self._updates % settings.copy_every == 0:
-            follow(self.policy, self._online, settings.target_rate)
-        return {"loss": loss.item()}
+        if self._updates % self._settings.copy_every == 0:
+            self._follower.follow(self._settings.target_rate)

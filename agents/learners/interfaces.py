@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-import torch
 from pydantic import Field
 from torch import Tensor, nn
 
@@ -58,41 +57,10 @@ class OffPolicy(Algorithm):
     huber: float = Field(default=1, ge=0)
     """An error beyond this counts in proportion, not by its square. 0: always by its square."""
 
-    def losses(self, values: Tensor, targets: Tensor) -> Tensor:
+    def losses(self, values: Tensor, targets: Tensor, reduction: str = "none") -> Tensor:
         if self.huber:
-            return nn.functional.smooth_l1_loss(values, targets, reduction="none", beta=self.huber)
-        return nn.functional.mse_loss(values, targets, reduction="none")
+            return nn.functional.smooth_l1_loss(values, targets, reduction=reduction, beta=self.huber)
+        return nn.functional.mse_loss(values, targets, reduction=reduction)
 
     def replay(self, capacity: int) -> Replay:
         return Replay(capacity, self.steps, self.discount, self.reward_scale)
-
-
-class Optimiser:
-    """Adam, or RMSprop, with clipped gradients."""
-
-    def __init__(
-        self, network: nn.Module, learning_rate: float, decay: bool, clip: float = 1.0, rmsprop: bool = False
-    ) -> None:
-        self._parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        self._method = (
-            torch.optim.RMSprop(self._parameters, learning_rate, alpha=0.9)
-            if rmsprop
-            else torch.optim.Adam(
-                self._parameters, learning_rate, fused=self._parameters[0].is_cpu or self._parameters[0].is_cuda
-            )
-        )
-        self._learning_rate, self._decay, self._clip = learning_rate, decay, clip
-
-    def descend(self, loss: Tensor, progress: float) -> None:
-        self._method.param_groups[0]["lr"] = self._learning_rate * (1 - progress * self._decay)
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        for parameter, gradient in zip(self._parameters, gradients, strict=True):
-            parameter.grad = gradient.contiguous()
-        nn.utils.clip_grad_norm_(self._parameters, self._clip)
-        self._method.step()
-
-
-@torch.no_grad()
-def follow(target: nn.Module, online: nn.Module, rate: float) -> None:
-    """Polyak averaging."""
-    torch._foreach_lerp_(list(target.parameters()), list(online.parameters()), rate)

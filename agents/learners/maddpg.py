@@ -14,11 +14,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from redair.agents.learners.devices import placed, tensor
-from redair.agents.learners.interfaces import Learner, OffPolicy, Optimiser, follow
+from redair.agents.learners.interfaces import Learner, OffPolicy
+from redair.agents.learners.optimiser import Follower, Optimiser
 from redair.agents.learners.replay import Batch
 from redair.agents.networks.interfaces import Architecture, Shapes
 from redair.envs.parts import Choice
 from redair.envs.task import BatchedTask
+from redair.sim.errors import InputError
 
 
 class Maddpg(OffPolicy):
@@ -58,6 +60,8 @@ class _Learner:
         self._actor, self._critic = placed(networks.actor(shapes)), placed(networks.critic(shapes))
         self.policy = deepcopy(self._actor).requires_grad_(False)  # The target actor, and the steadier one.
         self._target_critic = deepcopy(self._critic).requires_grad_(False)
+        self._actor_follower = Follower(self.policy, self._actor)
+        self._critic_follower = Follower(self._target_critic, self._critic)
         actor_rate = settings.actor_learning_rate or settings.learning_rate
         self._actor_optimiser = Optimiser(self._actor, actor_rate, settings.decay)
         self._critic_optimiser = Optimiser(self._critic, settings.learning_rate, settings.decay)
@@ -79,8 +83,9 @@ class _Learner:
         self._noises[turn][step.over] = 0
         measures = {"reward": float((step.rewards * step.weights).sum(axis=-1).mean())}
         if self._rounds > (settings.warm_up + settings.steps) * len(self._tasks):
-            for _ in range(settings.updates):
-                batch = replay.sample(max(round(settings.batch * self._shares[turn]), 1), self._rng)
+            for batch in replay.samples(
+                settings.updates, max(round(settings.batch * self._shares[turn]), 1), self._rng
+            ):
                 measures |= self._update(batch, progress)
         return measures
 
@@ -112,6 +117,8 @@ class _Learner:
             targets = returns + batch.discounts * later_values
         encoded = critic.encode(batch.observations)
         values = critic.value(batch.observations, encoded, batch.actions, batch.actions)
+        if values.shape[1] < targets.shape[1]:
+            raise InputError("this critic gives one value for the team, but each aircraft has a reward of its own")
         present = critic.presence(batch.observations)
         critic_loss = _mean(settings.losses(values, targets), present)
         self._critic_optimiser.descend(critic_loss, progress)
@@ -119,7 +126,7 @@ class _Learner:
         if self._updates % settings.actor_every:
             return measures
         rate = min(settings.target_rate * settings.actor_every, 1)
-        follow(self._target_critic, critic, rate)
+        self._critic_follower.follow(rate)
         if self._updates <= settings.actor_warm_up:
             return measures
 
@@ -135,5 +142,5 @@ class _Learner:
         if settings.saturation and not self._chooses:
             loss = loss + settings.saturation * _mean(torch.atanh(0.9999 * output).square(), present)
         self._actor_optimiser.descend(loss, progress)
-        follow(self.policy, self._actor, rate)
+        self._actor_follower.follow(rate)
         return measures | {"value": value.item()}

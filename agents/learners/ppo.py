@@ -11,7 +11,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from redair.agents.learners.devices import placed, tensor
-from redair.agents.learners.interfaces import Algorithm, Learner, Optimiser
+from redair.agents.learners.interfaces import Algorithm, Learner
+from redair.agents.learners.optimiser import Optimiser
 from redair.agents.networks.interfaces import Architecture, Shapes
 from redair.envs.parts import Choice
 from redair.envs.task import BatchedTask

@@ -1,6 +1,7 @@
 """Experience replay: n-step transitions in a ring, drawn evenly or by priority."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,10 @@ from redair.envs.parts import Observations
 from redair.envs.task import Step
 from redair.sim.kernel import Floats, Ints, kernel
 
+_FETCHED_BYTES = 2**19
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Batch:
     observations: Tensor
     actions: Tensor
@@ -60,10 +63,14 @@ class Replay:
         return places
 
     def take(self, places: Ints) -> Batch:
-        return Batch(*(tensor(column.take(places, axis=0)) for column in self._columns))
+        return Batch(*[tensor(column.take(places, 0)) for column in self._columns])
 
-    def sample(self, count: int, rng: np.random.Generator) -> Batch:
-        return self.take(rng.integers(self.size, size=count))
+    def samples(self, batches: int, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """Drawn evenly. Several small batches are fetched as one, which takes hardly longer."""
+        together = max(_FETCHED_BYTES // (count * self._columns[0][0].nbytes), 1)
+        for start in range(0, batches, together):
+            places = rng.integers(self.size, size=(min(together, batches - start), count))
+            yield from map(Batch, *(tensor(column.take(places, 0)).unbind() for column in self._columns))
 
 
 class Priorities:

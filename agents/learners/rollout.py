@@ -14,7 +14,8 @@ from scipy.special import softmax
 from torch import Tensor
 
 from redair.agents.learners.devices import placed, tensor
-from redair.agents.learners.interfaces import Algorithm, Learner, Optimiser
+from redair.agents.learners.interfaces import Algorithm, Learner
+from redair.agents.learners.optimiser import Optimiser
 from redair.agents.networks.interfaces import Architecture, Shapes
 from redair.envs.parts import Choice
 from redair.envs.task import BatchedTask, Task

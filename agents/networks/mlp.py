@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any, cast
 
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
+from torch.nn import functional
 
 from redair.agents.networks.interfaces import Architecture, Critic, Shapes
 from redair.envs.parts import Box
@@ -27,11 +29,43 @@ class _StackedLinear(nn.Module):
         return (numbers.transpose(0, 1) @ weight + bias).transpose(0, 1)
 
 
+class _Perceptron(nn.Sequential):
+    """Linear layers with ReLUs between. On a flat batch they need no reshaping, and each ReLU can work in place."""
+
+    def __init__(self, *layers: nn.Module) -> None:
+        super().__init__(*layers)
+        self._linears: list[dict[str, Any]] = [layer._parameters for layer in layers[::2]]
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            return cast(Tensor, super().forward(numbers))  # type: ignore[no-untyped-call]
+        flat = numbers.reshape(-1, numbers.shape[-1])
+        *hidden, last = self._linears
+        for layer in hidden:
+            flat = functional.linear(flat, *layer.values()).relu_()
+        flat = functional.linear(flat, *last.values())
+        return flat.view(*numbers.shape[:-1], flat.shape[1])
+
+
+class _StackedPerceptron(nn.Sequential):
+    """With aircraft first throughout, each layer is one product and one ReLU in place."""
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        layers = cast(list[_StackedLinear], list(self)[::2])
+        if torch.jit.is_tracing() or numbers.shape[1] != len(layers[0].weight):  # type: ignore[attr-defined, no-untyped-call]
+            return cast(Tensor, super().forward(numbers))  # type: ignore[no-untyped-call]
+        numbers = numbers.transpose(0, 1)
+        for layer in layers:
+            numbers = torch.baddbmm(layer.bias, numbers, layer.weight)
+            numbers = numbers if layer is layers[-1] else numbers.relu_()
+        return numbers.transpose(0, 1)
+
+
 def perceptron(sizes: Sequence[int], copies: int = 1) -> nn.Sequential:
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(sizes):
         layers += [nn.Linear(inputs, outputs) if copies == 1 else _StackedLinear(copies, inputs, outputs), nn.ReLU()]
-    return nn.Sequential(*layers[:-1])
+    return (_Perceptron if copies == 1 else _StackedPerceptron)(*layers[:-1])
 
 
 class _MlpCritic(Critic):
@@ -46,12 +80,24 @@ class _MlpCritic(Critic):
         self.own = nn.Buffer((self.order == torch.arange(aircraft)[:, None])[..., None])
 
     def encode(self, observations: Tensor) -> Tensor:
-        return observations[:, self.order].flatten(2)
+        return observations.index_select(1, self.order.flatten()).view(*observations.shape[:2], -1)
 
     def value(self, observations: Tensor, encoded: Tensor, actions: Tensor, others: Tensor) -> Tensor:
         joint = torch.where(self.own, actions[:, :, None], others[:, self.order])
         values: Tensor = self.body(torch.cat([encoded, joint.flatten(2)], dim=-1))
         return values
+
+
+class _TeamCritic(Critic):
+    """One value for the team, of every observation and every action."""
+
+    def __init__(self, body: nn.Module) -> None:
+        super().__init__()
+        self.body = body
+
+    def value(self, observations: Tensor, encoded: Tensor, actions: Tensor, others: Tensor) -> Tensor:
+        values: Tensor = self.body(torch.cat([observations.flatten(1), actions.flatten(1)], dim=-1))
+        return values[:, None]
 
 
 class _Duelling(nn.Module):
@@ -80,6 +126,8 @@ class Mlp(Architecture):
     hidden: tuple[PositiveInt, ...] = (64, 64)
     shared: bool = True
     """False gives each aircraft weights of its own."""
+    team_value: bool = False
+    """The critic gives one value for the team, and not one for each aircraft. The team must share its reward."""
     duelling: bool = False
     """Action values are the sum of two perceptrons: one for the state's value, and one for the advantages."""
     masked: bool = False
@@ -92,6 +140,8 @@ class Mlp(Architecture):
     def critic(self, shapes: Shapes) -> Critic:
         aircraft, numbers = self._sizes(shapes)
         sizes = [aircraft * (numbers + shapes.space.size), *self.hidden, 1]
+        if self.team_value:
+            return _TeamCritic(perceptron(sizes))
         return _MlpCritic(perceptron(sizes, 1 if self.shared else aircraft), aircraft, self.shared)
 
     def values(self, shapes: Shapes) -> nn.Module:

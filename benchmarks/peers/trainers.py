@@ -51,10 +51,12 @@ def _experiment(make_env, seed, **changes):
     }
     vars(config).update(quiet | {"off_policy_memory_size": 100_000} | changes)
     model.num_cells, model.activation_class = [64, 64], torch.nn.ReLU
-    return Experiment(Attack("attack", {"max_cycles": 500}), MaddpgConfig.get_from_yaml(), model, seed, config)
+    algorithm = MaddpgConfig.get_from_yaml()
+    algorithm.share_param_critic = config.share_policy_params
+    return Experiment(Attack("attack", {"max_cycles": 500}), algorithm, model, seed, config)
 
 
-def maddpg_updates():
+def maddpg_updates(shared):
     from redair.envs import coordinated_attack_v0
 
     sizes = {
@@ -63,7 +65,12 @@ def maddpg_updates():
         "off_policy_train_batch_size": 1024,
     }
     experiment = _experiment(
-        coordinated_attack_v0.parallel_env, 0, max_n_iters=1, off_policy_n_optimizer_steps=5, **sizes
+        coordinated_attack_v0.parallel_env,
+        0,
+        max_n_iters=1,
+        share_policy_params=bool(shared),
+        off_policy_n_optimizer_steps=5,
+        **sizes,
     )
     experiment.run()
     start_s = time.process_time()
@@ -72,10 +79,10 @@ def maddpg_updates():
     return 100 / (time.process_time() - start_s)
 
 
-def maddpg_time(seed, limit_s):
-    """With our discount and a like learning rate, since its defaults are for runs of hours."""
+def maddpg_time(seed, limit_s, shaped):
+    """With our discount, rewards of about 1 and a like learning rate, since its defaults are for runs of hours."""
     from benchmarl.experiment import Callback
-    from goals import STEERED_GAP, Stopwatch, flat_env
+    from goals import GAP, MADDPG_GAP, Stopwatch, flat_env
     from tensordict import TensorDict
     from torchrl.envs.utils import ExplorationType, set_exploration_type
 
@@ -84,9 +91,10 @@ def maddpg_time(seed, limit_s):
         "off_policy_n_optimizer_steps": 200,
         "exploration_anneal_frames": 20_000,
     }
+    goal, scale = (MADDPG_GAP, 0.2) if shaped else (GAP, 1e-3)
     experiment, watch = (
-        _experiment(lambda: flat_env(STEERED_GAP), seed, gamma=0.9, lr=1e-3, **sizes),
-        Stopwatch(STEERED_GAP, limit_s),
+        _experiment(lambda: flat_env(goal, True, scale), seed, gamma=0.7, lr=1e-3, **sizes),
+        Stopwatch(goal, limit_s),
     )
 
     def act(views):
