@@ -12,8 +12,8 @@ from typing import Annotated
 import typer
 
 from redair.bridges.credentials import find_credentials
-from redair.bridges.spawn import spawned
 from redair.cli.console import Credentials, Servers, start_logging
+from redair.instructor.doorway import Doorway
 from redair.proto.addresses import check_exposure, join_address, split_address
 from redair.proto.limits import DEFAULT_ADDRESS
 from redair.sim.storage import write_whole
@@ -51,18 +51,16 @@ def serve(
 
     _become(child)
     held, library = Access(access) if access else None, Library(built_in_controllers(), policies)
+    doorway = None if no_station else Doorway.open(station, held.folder if held else None)
     with ExitStack() as stack:
 
         def announce(address: str) -> None:
             typer.echo(f"Serving {len(library.policies)} policies on {address}")
-            if not no_station:
+            if doorway:
                 name, port = split_address(address)
-                options = [
-                    f"--server={join_address('localhost' if name in ('0.0.0.0', '::') else name, port)}",
-                    "--credentials=",
-                ]
-                options += [f"--listen={station}"] * bool(station) + ([f"--access={held.folder}"] if held else [])
-                typer.echo(f"The instructor station is at {stack.enter_context(spawned('station', *options))()}")
+                own = join_address("localhost" if name in ("0.0.0.0", "::") else name, port)
+                stack.enter_context(doorway.on_demand(own))
+                typer.echo(f"The instructor station is at {doorway.url}")
 
         host.serve(host.Hosting(library, listen, record, held, AdaptiveTrainer(Records())), announce)
 
@@ -75,22 +73,14 @@ def station(
     child: Child = False,
 ) -> None:
     """Host one instructor station for any number of servers."""
-    check_exposure(listen or DEFAULT_ADDRESS, access is not None)
-
-    import asyncio
-
-    from redair.instructor.station import station as hosted
-
-    async def main() -> None:
-        folder = access and (access / "server" if (access / "server").is_dir() else access)
-        async with hosted(listen, server or [DEFAULT_ADDRESS], find_credentials(credentials), folder) as url:
-            typer.echo(f"The instructor station is at {url}")
-            await asyncio.Event().wait()
-
+    own, folder = (
+        find_credentials(credentials),
+        access and (access / "server" if (access / "server").is_dir() else access),
+    )
+    doorway = Doorway.open(listen, folder)
     _become(child)
-    if hasattr(os, "nice"):
-        os.nice(5)  # A server on the same machine comes first.
-    asyncio.run(main())
+    typer.echo(f"The instructor station is at {doorway.url}")
+    doorway.host(server or [DEFAULT_ADDRESS], own)
 
 
 def _become(child: bool) -> None:

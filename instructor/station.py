@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -17,12 +18,10 @@ from google.protobuf.message import Message
 from redair.bridges.credentials import CHANNEL_OPTIONS, Credentials
 from redair.proto import limits
 from redair.proto import redair_pb2 as pb
-from redair.proto.addresses import check_exposure, is_loopback, join_address, split_address
+from redair.proto.addresses import is_loopback
 from redair.proto.redair_pb2_grpc import AgentServiceStub, InstructorServiceStub
-from redair.sim.errors import InputError
 
 WEB = Path(__file__).parent / "web"
-USUAL_PORT = 8050
 _FILES = {"/": "station.html", **{f"/{name}": name for name in ("style.css", "map.js", "panels.js", "station.js")}}
 _REQUESTS: dict[str, type[Message]] = {
     "Instruct": pb.Instruction,
@@ -220,14 +219,9 @@ class _Station:
 
 @asynccontextmanager
 async def station(
-    listen: str | None, addresses: Sequence[str], own: Credentials | None, access: Path | None
-) -> AsyncIterator[str]:
-    """Gives its URL. With no address it takes the usual loopback port, or any if that is in use.
-
-    With `access` it speaks TLS, and each page must bring an instructor's token. Otherwise pages act with `own`.
-    """
-    host, port = split_address(listen) if listen else ("127.0.0.1", USUAL_PORT)
-    check_exposure(join_address(host, port), access is not None)
+    listener: socket.socket, addresses: Sequence[str], own: Credentials | None, access: Path | None
+) -> AsyncIterator[None]:
+    """With `access` it speaks TLS, and each page must bring an instructor's token. Otherwise pages act with `own`."""
     tls, authority = None, own and own.authority
     if access:
         tls, authority, own = (
@@ -258,13 +252,8 @@ async def station(
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.2)
     await runner.setup()
     try:
-        try:
-            await web.TCPSite(runner, host, port, ssl_context=tls).start()
-        except OSError as error:
-            if listen:
-                raise InputError(f"the station cannot listen on {listen}: {error.strerror}") from None
-            await web.TCPSite(runner, host, 0, ssl_context=tls).start()
-        yield f"{'https' if tls else 'http'}://{join_address(host, runner.addresses[0][1])}/"
+        await web.SockSite(runner, listener, ssl_context=tls).start()
+        yield
     finally:
         await runner.cleanup()
         for channel in channels.values():

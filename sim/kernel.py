@@ -22,22 +22,23 @@ FIGHTER_LOAD_FACTOR = 4.0
 SLOWEST_TURNING_MPS = 50.0
 """A slower aircraft turns at the rate of this speed, which keeps a parked one's commands finite."""
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use, and keep the machine code on disk."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
 def lean_kernel(function: _Function) -> _Function:
     """A kernel that makes no arrays, and so can do without Numba's reference counting."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    return cast(_Function, numba.njit(cache=True, nogil=True, _nrt=False, **_OPTIONS)(function))
 
 
 def inlined(function: _Function, **options: Any) -> _Function:
     """Compile into each calling kernel. It can make no arrays."""
-    return cast(_Function, numba.njit(forceinline=True, error_model="numpy", _nrt=False, **options)(function))
+    return cast(_Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS, **options)(function))
 
 
 def _series(function: _Function) -> _Function:

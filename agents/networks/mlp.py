@@ -51,14 +51,26 @@ class _StackedPerceptron(nn.Sequential):
     """With aircraft first throughout, each layer is one product and one ReLU in place."""
 
     def forward(self, numbers: Tensor) -> Tensor:
-        layers = cast(list[_StackedLinear], list(self)[::2])
-        if torch.jit.is_tracing() or numbers.shape[1] != len(layers[0].weight):  # type: ignore[attr-defined, no-untyped-call]
+        if torch.jit.is_tracing() or numbers.shape[1] != len(self._layers[0].weight):  # type: ignore[attr-defined, no-untyped-call]
             return cast(Tensor, super().forward(numbers))  # type: ignore[no-untyped-call]
-        numbers = numbers.transpose(0, 1)
-        for layer in layers:
-            numbers = torch.baddbmm(layer.bias, numbers, layer.weight)
-            numbers = numbers if layer is layers[-1] else numbers.relu_()
-        return numbers.transpose(0, 1)
+        return self.of_parts(numbers)
+
+    def of_parts(self, *parts: Tensor) -> Tensor:
+        """As if they were joined on their last axis. That spares a copy, and the gradient of a part that needs none."""
+        first, *rest = self._layers
+        numbers: Tensor = first.bias
+        for part, weight in zip(parts, first.weight.split([part.shape[2] for part in parts], 1), strict=True):  # type: ignore[no-untyped-call]
+            numbers = torch.baddbmm(numbers, part.transpose(0, 1), weight)
+        if not rest:
+            return numbers.transpose(0, 1)
+        for layer in rest[:-1]:
+            numbers = torch.baddbmm(layer.bias, numbers.relu_(), layer.weight)
+        # A batched product with so few outputs takes twice as long as one for each aircraft.
+        return torch.stack(list(map(torch.addmm, rest[-1].bias, numbers.relu_(), rest[-1].weight)), 1)
+
+    @property
+    def _layers(self) -> list[_StackedLinear]:
+        return cast(list[_StackedLinear], list(self)[::2])
 
 
 def perceptron(sizes: Sequence[int], copies: int = 1) -> nn.Sequential:
@@ -80,10 +92,14 @@ class _MlpCritic(Critic):
         self.own = nn.Buffer((self.order == torch.arange(aircraft)[:, None])[..., None])
 
     def encode(self, observations: Tensor) -> Tensor:
+        if isinstance(self.body, _StackedPerceptron):
+            return observations.flatten(1)[:, None].expand(-1, len(self.order), -1)
         return observations.index_select(1, self.order.flatten()).view(*observations.shape[:2], -1)
 
     def value(self, observations: Tensor, encoded: Tensor, actions: Tensor, others: Tensor) -> Tensor:
         joint = torch.where(self.own, actions[:, :, None], others[:, self.order])
+        if isinstance(self.body, _StackedPerceptron):
+            return self.body.of_parts(encoded, joint.flatten(2))
         values: Tensor = self.body(torch.cat([encoded, joint.flatten(2)], dim=-1))
         return values
 
