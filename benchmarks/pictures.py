@@ -34,7 +34,11 @@ def team_name(team: int, teams: int) -> str:
     return f"blue.{team}" if teams > 1 else "blue"
 
 
-def opening(policy: str, teams: int = 1) -> pb.ControlRequest:
+def opening(policy: str, teams: int = 1, **preferences: float) -> pb.ControlRequest:
     return pb.ControlRequest(
-        open=pb.Open(teams=[pb.Team(name=team_name(team, teams), policy=policy) for team in range(teams)])
+        open=pb.Open(
+            teams=[
+                pb.Team(name=team_name(team, teams), policy=policy, preferences=preferences) for team in range(teams)
+            ]
+        )
     )

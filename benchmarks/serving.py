@@ -9,20 +9,25 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+import urllib.request
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
 
 import grpc
 import numpy as np
 import uvloop
+from peers.servers import network
 from pictures import episode, opening
 from tables import heading, row, run
 
+from redair.agents.export import save_policy
 from redair.bridges.spawn import spawned_server
+from redair.envs import coordinated_attack_v0
 from redair.proto import redair_pb2 as pb
 from redair.proto.limits import CHANNEL_OPTIONS
 
@@ -133,6 +138,12 @@ async def rate(target, clients=16, seconds=1.5):
         return sum(await asyncio.gather(*(client(channel) for _ in range(clients)))) / seconds
 
 
+def save_peers_network(path):
+    """Its 40 inputs are the paper's observation, and its 3 outputs pick a target."""
+    pilot = coordinated_attack_v0.pilot("target")
+    save_policy(network(), path, pilot=pilot, scenario="coordinated_attack", summary="The peers' network")
+
+
 def small():
     """Ray queries cloud metadata addresses and binds to every interface, so it runs only where there are none."""
     if [
@@ -142,10 +153,15 @@ def small():
     ]:
         sys.exit("run this through benchmarks/against_peers.sh, which leaves it nothing but loopback")
     with ExitStack() as stack:
-        address = stack.enter_context(spawned_server())
+        save_peers_network((folder := Path(stack.enter_context(tempfile.TemporaryDirectory()))) / "plain.onnx")
+        address = stack.enter_context(spawned_server(folder))
+        deciding = served(address, "attack-hierarchical", 10, duration_s=5000)
         targets = {
-            "redair, a decision on every tick": served(address, "attack-hierarchical", 10, duration_s=5000),
-            "redair, at 60 Hz": served(address, "attack-hierarchical", 1 / 60),
+            "redair, the peers' network, deciding on every tick": replace(
+                deciding, first=opening("plain").SerializeToString()
+            ),
+            "redair, `attack-hierarchical`, deciding on every tick": deciding,
+            "redair, `attack-hierarchical`, at 60 Hz": served(address, "attack-hierarchical", 1 / 60),
             **{name: stack.enter_context(peer(name))[0] for name in PEERS},
         }
         times, rates = defaultdict(list), defaultdict(list)
@@ -160,15 +176,18 @@ def small():
 
 def large():
     heading("Aircraft, in teams of four with four targets each, at 60 Hz", "p50, ms", "p99, ms", "Longest, ms")
+    crowded = {"apart_m": 3e4, "geodetic": True}
     with spawned_server() as address:
-        for policy, aircraft, ticks in (
-            ("attack-hierarchical", 1000, 620),
-            ("attack-maddpg", 1000, 620),
-            ("attack-hierarchical", 10_000, 60),
+        for policy, aircraft, ticks, layout in (
+            ("attack-hierarchical", 1000, 1250, {}),
+            ("attack-maddpg", 1000, 1250, {}),
+            ("attack-hierarchical", 1000, 1250, crowded),
+            ("attack-maddpg", 1000, 1250, crowded),
+            ("attack-hierarchical", 10_000, 130, {}),
         ):
-            target = served(address, policy, 1 / 60, ticks, aircraft // 4, aircraft=4, targets=4)
+            target = served(address, policy, 1 / 60, ticks, aircraft // 4, aircraft=4, targets=4, **layout)
             row(
-                f"{aircraft:,} `{policy}`",
+                f"{aircraft:,} `{policy}`" + ", geodetic, in one crowd" * bool(layout),
                 *(f"{each / 1000:.1f}" for each in np.percentile(round_trips_us(target, ticks), [50, 99, 100])),
             )
 
@@ -184,11 +203,17 @@ def start():
     target, found = served("", "attack-hierarchical", 10, 1), defaultdict(list)
     for _ in range(3):
         target.address, start_s = f"127.0.0.1:{free_port()}", time.monotonic()
-        with started([sys.executable, "-m", "redair.cli", "serve", "--listen", target.address]) as process:
+        with started(
+            [sys.executable, "-m", "redair.cli", "serve", "--listen", target.address, "--station", "127.0.0.1:0"]
+        ) as process:
             first_answer(target)
             took_s = time.monotonic() - start_s
-            process.stdout.readline(), process.stdout.readline()
-            found["redair, with every policy and its station"].append((took_s, resident_mb(process.pid)))
+            found["redair, with every policy"].append((took_s, resident_mb(process.pid)))
+            process.stdout.readline()
+            urllib.request.urlopen(process.stdout.readline().split()[-1].decode()).close()
+            found["The same, once a browser has opened its station"].append(
+                (time.monotonic() - start_s, resident_mb(process.pid))
+            )
         start_s = time.monotonic()
         with peer("MLServer") as (_, process):
             found["MLServer, with one network"].append((time.monotonic() - start_s, resident_mb(process.pid)))

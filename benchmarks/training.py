@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from goals import GAP, REGRET, Stopwatch, flat_env
+from goals import GAP, MADDPG_GAP, REGRET, Stopwatch, flat_env
 from tables import heading, row, run
 
 from redair.agents.learners.dqn import Dqn
@@ -22,7 +22,7 @@ from redair.envs.parts import Choice
 from redair.sim.builtin import BuiltinSimulator
 from redair.sim.scenarios.formations import Sequencing
 
-HERE, TURNS = Path(__file__).parent, 3
+HERE, TURNS, SEEDS = Path(__file__).parent, 3, (11, 12, 13)
 
 
 def peer(*arguments):
@@ -174,15 +174,16 @@ def sb3_time(seed, limit_s):
 
 
 def learning():
-    """A peer is stopped at ten times our median."""
+    """A peer is stopped at twenty times our median."""
     heading("CPU seconds of learning, by seed", "redair", "Peer", "Its time", "Ratio of medians")
     for words, goal, name, theirs in (
-        ("To 60% of the gap", GAP, "BenchMARL MADDPG", lambda *arguments: peer("maddpg_time", *arguments)),
+        ("To 60% of the gap, by MADDPG", MADDPG_GAP, "BenchMARL MADDPG", lambda *both: peer("maddpg_time", *both, 1)),
+        ("To 60% of the gap, by rollouts", GAP, "BenchMARL MADDPG", lambda *both: peer("maddpg_time", *both, 0)),
         ("To 2% regret", REGRET, "Stable-Baselines3 DQN", sb3_time),
     ):
-        ours = [our_time(goal, seed) for seed in range(3)]
-        limit_s = math.ceil(10 * np.median(ours))
-        times = [theirs(seed, limit_s) for seed in range(3)]
+        ours = [our_time(goal, seed) for seed in SEEDS]
+        limit_s = math.ceil(20 * np.median(ours))
+        times = [theirs(seed, limit_s) for seed in SEEDS]
         shown = [
             ", ".join(f"{each:.1f}" if each < math.inf else f"over {limit_s}" for each in some)
             for some in (ours, times)
@@ -192,7 +193,7 @@ def learning():
             shown[0],
             name,
             shown[1],
-            f"{np.median(times) / np.median(ours):.1f}x" if np.median(times) < math.inf else "over 10x",
+            f"{np.median(times) / np.median(ours):.1f}x" if np.median(times) < math.inf else "over 20x",
         )
 
 

@@ -136,7 +136,10 @@ def _observe(entities: Records, members: Ints, assets: Ints, grid: Floats) -> No
                 ranges[slot] = (
                     distance(raider, other) if other.kind == Kind.AIRCRAFT and opposed(raider, other) else np.inf
                 )
-            nearest, (sine, cosine) = np.argsort(ranges)[:_DEFENDERS], sine_and_cosine(raider.track_rad)
+            nearest, (sine, cosine) = (
+                np.argsort(ranges, kind="mergesort")[:_DEFENDERS],
+                sine_and_cosine(raider.track_rad),
+            )
             for column in range(assets.shape[1]):
                 if assets[row, column] < 0:
                     continue
