@@ -98,10 +98,11 @@ def traffic():
         for suffix, flights in product((".so6", ".csv"), (10, 10_000)):
             lines, path = list(traffic_lines(suffix, flights)), Path(folder, f"day{suffix}")
             path.write_text("\n".join(lines))
-            AREA.frame.to_local(np.zeros(1), np.zeros(1))
+            if flights == 10:
+                read_traffic(path, AREA)  # It loads the kernels.
             start_s = time.monotonic()
             found = read_traffic(path, AREA)
-            row(f"`{suffix}`, {len(found.flights):,} arrivals", f"{len(lines):,}", f"{time.monotonic() - start_s:.2f}")
+            row(f"`{suffix}`, {len(found.flights):,} arrivals", f"{len(lines):,}", f"{time.monotonic() - start_s:.2g}")
 
 
 def cold():

@@ -30,9 +30,9 @@ class _Origin:
     """Of the mark that stands there, for an aircraft with no base."""
 
 
-def _id_order(label: Label) -> str:
+def _id_order(entity_id: str) -> str:
     """Puts raider-9 before raider-10."""
-    return _DIGITS.sub(lambda digits: digits[0].zfill(20), label.id)
+    return _DIGITS.sub(lambda digits: digits[0].zfill(20), entity_id)
 
 
 class Roster:
@@ -47,8 +47,10 @@ class Roster:
         self.geodetic = picture.frame == "geodetic"
         self.notices: Notices = {}
         labels = [Label._make(label) for label in picture.labels]
-        self._sources = np.array(sorted(range(len(labels)), key=lambda i: _id_order(labels[i])), np.int64)
-        labels, numbers = [labels[i] for i in self._sources], picture.numbers[self._sources]
+        ranked = before._ranks if before else {}
+        self._ranks: dict[str, str] = {label.id: ranked.get(label.id) or _id_order(label.id) for label in labels}
+        self._sources = np.array(sorted(range(len(labels)), key=list(self._ranks.values()).__getitem__), np.int64)
+        labels, numbers = [labels[i] for i in self._sources.tolist()], picture.numbers[self._sources]
         self._last_uid: int = before._last_uid if before else 0
         known = before.uids if before else {}
         self.uids: dict[str, int] = {label.id: known.get(label.id) or self._new_uid() for label in labels}

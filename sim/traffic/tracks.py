@@ -11,7 +11,8 @@ _LOOK_BACK = 64
 
 def without_spikes(points: Floats) -> Floats:
     """(n, 4) of time, east, north and up, in order of time, with no time twice. Bad heights are interpolated."""
-    points = np.unique(points, axis=0)
+    points = points[np.lexsort(points.T[::-1])]
+    points = points[np.append(True, (points[1:] != points[:-1]).any(axis=1))[: len(points)]]
     points = points[_plausible(points[:, 0], points[:, 1:3], _FASTEST_MPS, _SLACK_M)]
     points = points[np.unique(points[:, 0], return_index=True)[1]]
     known = points[np.isfinite(points[:, 3])]
@@ -29,8 +30,10 @@ def _plausible(times_s: Floats, places_m: Floats, fastest_mps: float, slack_m: f
         for back in range(min(point, _LOOK_BACK) + (point > 0)):
             other = point - back if back else longest
             if lengths[other] + 1 > lengths[point]:
-                jump_m = np.sqrt(np.sum((places_m[point] - places_m[other]) ** 2))
-                strain = jump_m / (slack_m + fastest_mps * (times_s[point] - times_s[other]))
+                squared = 0.0
+                for axis in range(places_m.shape[1]):
+                    squared += (places_m[point, axis] - places_m[other, axis]) ** 2
+                strain = np.sqrt(squared) / (slack_m + fastest_mps * (times_s[point] - times_s[other]))
                 if strain <= 1 and lengths[other] + 1 - 0.01 * strain > lengths[point]:
                     lengths[point], before[point] = lengths[other] + 1 - 0.01 * strain, other
         longest = point if lengths[point] >= lengths[longest] else longest

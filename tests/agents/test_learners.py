@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -16,6 +18,7 @@ from redair.envs.parts import Box, Choice
 from redair.envs.pilot import Pilot, PilotSpec
 from redair.envs.rewards import Cover
 from redair.envs.task import Step, Task
+from redair.sim.errors import InputError
 from redair.sim.scenarios.coordinated import CoordinatedAttack
 
 
@@ -48,13 +51,23 @@ def train(algorithm, task, networks, rounds):
 FAST = {"learning_rate": 1e-2, "batch": 64, "updates": 1, "warm_up": 5, "target_rate": 0.1}
 
 
-def test_maddpg_finds_the_joint_optimum_of_coupled_continuous_actions():
+@pytest.mark.parametrize("team_value", [False, True])
+def test_maddpg_finds_the_joint_optimum_of_coupled_continuous_actions(team_value):
     def pay(contexts, actions):  # Best at (x / 2, -0.4), where x is the first agent's context.
         first, second = actions[:, 0, 0] - contexts[:, 0] / 2, actions[:, 1, 0] + 0.4
         return -(first**2 + second**2 + first * second)
 
-    policy = train(Maddpg(**FAST, final_noise=0.3), Game(2, Box(1), pay), Mlp(hidden=(32, 32), shared=False), 500)
+    networks = Mlp(hidden=(32, 32), shared=False, team_value=team_value)
+    policy = train(Maddpg(**FAST, final_noise=0.3), Game(2, Box(1), pay), networks, 500)
     assert policy([[[0.8], [0]], [[-0.6], [0]]]).ravel() == pytest.approx([0.4, -0.4, -0.3, -0.4], abs=0.12)
+
+
+def test_a_team_value_is_refused_where_each_aircraft_has_its_own_reward():
+    game = Game(2, Box(1), lambda contexts, actions: np.zeros(32))
+    shared = game.step
+    game.step = lambda actions: replace(step := shared(actions), rewards=step.rewards.repeat(2, axis=1))
+    with pytest.raises(InputError, match="each aircraft has a reward of its own"):
+        train(Maddpg(**FAST), game, Mlp(team_value=True), 10)
 
 
 def test_maddpg_learns_discrete_choices():

@@ -5,6 +5,8 @@ import math
 import re
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import lru_cache
+from operator import itemgetter
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from redair.sim.errors import InputError
 from redair.sim.traffic.files.flights import RecordedFlights, number
 
 _NEEDED = ("time", "icao24", "lat", "lon")
+_WORDS = ("icao24", "callsign", "onground", "typecode")
+_NUMBERS = ("time", "lastposupdate", "lat", "lon", "baroaltitude")
 _ALIASES = {"latitude": "lat", "longitude": "lon", "timeposition": "lastposupdate"}
 """The names that OpenSky's REST interface uses."""
 _MISSING = ("", "na", "n/a", "nan", "null", "none", "-")
@@ -33,8 +37,7 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]]:
     raise InputError(f"no header with the columns {', '.join(_NEEDED)}; expected OpenSky state vectors")
 
 
-def _value(row: dict[str, str], column: str, line: int) -> float:
-    text = row.get(column, "")
+def _value(text: str, column: str, line: int) -> float:
     if text.lower() in _MISSING:
         return math.nan
     if column not in ("time", "lastposupdate"):
@@ -51,31 +54,51 @@ def _value(row: dict[str, str], column: str, line: int) -> float:
     return instant.replace(tzinfo=instant.tzinfo or UTC).timestamp()
 
 
+def _numbers(texts: tuple[str, ...], line: int) -> list[float]:
+    try:  # Most rows are plain numbers, with times in seconds.
+        values = [float(text) if text else math.nan for text in texts]
+        if not (values[0] >= _YEAR_5000_S or values[1] >= _YEAR_5000_S or "e" in (texts[0] + texts[1]).lower()):
+            return values
+    except ValueError:
+        pass
+    return [_value(text.strip(), column, line) for text, column in zip(texts, _NUMBERS, strict=True)]
+
+
+@lru_cache(65536)
+def _words(texts: tuple[str, ...]) -> tuple[str, str, bool, str]:
+    address, callsign, landed, icao_type = (each.strip() for each in texts)
+    return (
+        "" if address.lower() in (*_MISSING, "icao24") else address.upper(),
+        "" if callsign.lower() in _MISSING else callsign.upper(),
+        landed.lower() in ("true", "1", "yes"),
+        icao_type,
+    )
+
+
 def read_state_vectors(lines: list[str], found: RecordedFlights) -> None:
     start, separator, columns = _header(lines)
     by_aircraft = defaultdict(list)
     types: dict[str, str] = {}
     faults: dict[str, str] = {}
+    places = {column: place for place, column in enumerate(columns)}
+    words, numbers = (itemgetter(*(places.get(each, -1) for each in some)) for some in (_WORDS, _NUMBERS))
     for line, cells in enumerate(csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True), start + 2):
-        row = {column: cell.strip() for column, cell in zip(columns, cells, strict=False)}
-        address = row.get("icao24", "").upper()
-        if address.lower() in (*_MISSING, "icao24"):
+        cells += [""] * max(len(columns) - len(cells), 0) + [""]  # The last stands for any column that the file lacks.
+        address, callsign, landed, icao_type = _words(words(cells))
+        if not address:
             continue
-        if any(cell.strip() for cell in cells[len(columns) :]):
-            raise InputError(f"line {line} has {len(cells)} fields; the header has {len(columns)}")
+        if len(cells) > len(columns) + 1 and "".join(cells[len(columns) :]).strip():
+            raise InputError(f"line {line} has {len(cells) - 1} fields; the header has {len(columns)}")
         try:
-            time_s, fixed_s, latitude, longitude, height_m = (
-                _value(row, column, line) for column in ("time", "lastposupdate", "lat", "lon", "baroaltitude")
-            )
+            time_s, fixed_s, latitude, longitude, height_m = _numbers(numbers(cells), line)
         except InputError as error:
             faults[address] = faults.get(address, str(error))
             continue
-        height_m = 0.0 if row.get("onground", "").lower() in ("true", "1", "yes") else height_m
-        callsign = "" if row.get("callsign", "").lower() in _MISSING else row["callsign"].upper()
+        height_m = 0.0 if landed else height_m
         # A position is repeated until the next comes, so its own time counts where there is one.
         point = time_s if math.isnan(fixed_s) else fixed_s, latitude, longitude, height_m
         by_aircraft[address].append((point, callsign))
-        types[address] = row.get("typecode") or types.get(address, "")
+        types[address] = icao_type or types.get(address, "")
     for address in sorted(by_aircraft.keys() | faults.keys()):
         rows = sorted(row for row in by_aircraft[address] if math.isfinite(row[0][0]))
         callsign = next((each for _, each in rows if each), address)

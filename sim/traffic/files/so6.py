@@ -4,6 +4,7 @@ import csv
 import re
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import numpy as np
 
@@ -41,13 +42,19 @@ def read_so6(lines: list[str], found: RecordedFlights) -> None:
             found.bound_here(found.name(callsign), first[_DESTINATION])
 
 
+@lru_cache(1024)
+def _midnight_s(date: str) -> float:
+    return datetime.strptime(date, "%y%m%d").replace(tzinfo=UTC).timestamp()
+
+
 def _point(cells: list[str], end: int, line: int) -> tuple[float, ...]:
-    date, time = (cells[field + end].zfill(6) for field in (_DATE, _TIME))  # A spreadsheet drops leading zeros.
+    date, time = cells[_DATE + end].zfill(6), cells[_TIME + end].zfill(6)  # A spreadsheet drops leading zeros.
     try:
-        day = datetime.strptime(date, "%y%m%d").replace(tzinfo=UTC)
-        hours, minutes, seconds = (int(each) for each in re.findall("..", time))
+        time_s = _midnight_s(date) + 3600 * int(time[:2]) + 60 * int(time[2:4]) + int(time[4:6])
+        if len(time) > 6:
+            raise ValueError
     except ValueError:
         raise InputError(f"line {line}: the time is {date[:20]} {time[:20]}; expected YYMMDD HHMMSS") from None
-    latitude, longitude = (number(cells[_PLACE + 2 * end + axis], "a position", line) / 60 for axis in (0, 1))
-    height_m = 100 * FOOT * number(cells[_LEVEL + end], "a flight level", line)
-    return day.timestamp() + 3600 * hours + 60 * minutes + seconds, latitude, longitude, height_m
+    latitude = number(cells[_PLACE + 2 * end], "a position", line) / 60
+    longitude = number(cells[_PLACE + 2 * end + 1], "a position", line) / 60
+    return time_s, latitude, longitude, 100 * FOOT * number(cells[_LEVEL + end], "a flight level", line)
