@@ -68,8 +68,8 @@ class _Talking(Actions):
         return {"message": np.dtype((np.float32, (self.message,)))} if self.message else {}
 
     def decode(self, world: World, team: Team, scene: Scene, actions: Floats | Ints) -> None:
-        actions = np.ascontiguousarray(actions, float)
-        _hold(world.entities, team.members, scene.targets, actions, self.manner, team.memory["intent"])
+        numbers = np.ascontiguousarray(actions, np.float64)
+        _hold(world.entities, team.members, scene.targets, numbers, self.manner, team.memory["intent"])
         if self.message:
             team.memory["message"][:] = actions[:, :, -self.message :]
 

@@ -120,7 +120,7 @@ def read_tick(tick: pb.Tick, previous: Picture | None = None) -> Picture:
 
 def _read_cast(tick: pb.Tick, key: bytes, previous: Picture | None) -> _Cast:
     sent = [(*_LABEL(entity), entity.WhichOneof("position")) for entity in tick.entities]
-    order = sorted(range(len(sent)), key=[label[0] for label in sent].__getitem__)
+    order = sorted(range(len(sent)), key=[str(label[0]) for label in sent].__getitem__)
     labels, known = [sent[index] for index in order], previous.cast if previous else None
     if known and labels == known.labels:
         return replace(known, key=key, order=np.array(order, np.int64))

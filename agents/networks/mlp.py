@@ -1,7 +1,7 @@
 """Plain multilayer perceptrons, as in the paper."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, cast
 
 import torch
@@ -42,8 +42,8 @@ class _Perceptron(nn.Sequential):
         flat = numbers.reshape(-1, numbers.shape[-1])
         *hidden, last = self._linears
         for layer in hidden:
-            flat = functional.linear(flat, *layer.values()).relu_()
-        flat = functional.linear(flat, *last.values())
+            flat = functional.linear(flat, layer["weight"], layer["bias"]).relu_()
+        flat = functional.linear(flat, last["weight"], last["bias"])
         return flat.view(*numbers.shape[:-1], flat.shape[1])
 
 
@@ -59,14 +59,15 @@ class _StackedPerceptron(nn.Sequential):
         """As if they were joined on their last axis. That spares a copy, and the gradient of a part that needs none."""
         first, *rest = self._layers
         numbers: Tensor = first.bias
-        for part, weight in zip(parts, first.weight.split([part.shape[2] for part in parts], 1), strict=True):  # type: ignore[no-untyped-call]
+        for part, end in zip(parts, accumulate(part.shape[2] for part in parts), strict=True):
+            weight = first.weight[:, end - part.shape[2] : end] if len(parts) > 1 else first.weight
             numbers = torch.baddbmm(numbers, part.transpose(0, 1), weight)
-        if not rest:
-            return numbers.transpose(0, 1)
-        for layer in rest[:-1]:
-            numbers = torch.baddbmm(layer.bias, numbers.relu_(), layer.weight)
-        # A batched product with so few outputs takes twice as long as one for each aircraft.
-        return torch.stack(list(map(torch.addmm, rest[-1].bias, numbers.relu_(), rest[-1].weight)), 1)
+        for layer in rest:
+            if layer.bias.shape[2] == 1:  # A batched product with one output takes three times as long as this.
+                numbers = (numbers.relu_() * layer.weight.transpose(1, 2)).sum(-1, True) + layer.bias
+            else:
+                numbers = torch.baddbmm(layer.bias, numbers.relu_(), layer.weight)
+        return numbers.transpose(0, 1)
 
     @property
     def _layers(self) -> list[_StackedLinear]:

@@ -11,8 +11,8 @@ _LOOK_BACK = 64
 
 def without_spikes(points: Floats) -> Floats:
     """(n, 4) of time, east, north and up, in order of time, with no time twice. Bad heights are interpolated."""
-    points = points[np.lexsort(points.T[::-1])]
-    points = points[np.append(True, (points[1:] != points[:-1]).any(axis=1))[: len(points)]]
+    points = points.take(np.lexsort(points.T[::-1]), axis=0)
+    points = points.compress(np.append(True, (points[1:] != points[:-1]).any(axis=1))[: len(points)], axis=0)
     points = points[_plausible(points[:, 0], points[:, 1:3], _FASTEST_MPS, _SLACK_M)]
     points = points[np.unique(points[:, 0], return_index=True)[1]]
     known = points[np.isfinite(points[:, 3])]

@@ -40,9 +40,8 @@ def test_padding_changes_neither_outputs_nor_gradients_of_bicnet(by_distance):
         learner = Maddpg().start([task], BicNet(by_distance=by_distance), np.random.default_rng(0))
         outputs.append(learner.policy(batch.observations))
         learner._update(batch, 0)
-        gradients.append(
-            torch.cat([each.grad.flatten() for net in (learner._actor, learner._critic) for each in net.parameters()])
-        )
+        means = learner._actor_optimiser._means + learner._critic_optimiser._means  # A tenth of the first gradient.
+        gradients.append(10 * torch.cat([each.flatten() for each in means]))
     assert outputs[1].numpy() == pytest.approx(padded(outputs[0]).numpy(), abs=1e-6)
     assert gradients[0].count_nonzero() > len(gradients[0]) / 4
     assert gradients[1].numpy() == pytest.approx(gradients[0].numpy(), abs=1e-6)
