@@ -15,6 +15,7 @@ from redair.proto import redair_pb2 as pb
 from redair.server.exercise import Exercise
 from redair.sim.controller import Controller
 from redair.sim.errors import InputError
+from redair.sim.kernel import on_first_compile
 
 _AREA = (-5, -5), (5, -5), (0, 5)
 _log = structlog.get_logger()
@@ -28,8 +29,9 @@ class Library:
         self._stamps: dict[str, tuple[int, int]] = {}
         self._loaded: dict[str, Controller | VectorPolicy] = {}
         self._scanning = asyncio.Lock()
-        for controller in built_in.values():
-            rehearse(controller)
+        with on_first_compile(lambda: _log.info("compiling_kernels", note="This takes half a minute, once.")):
+            for controller in built_in.values():
+                rehearse(controller)
         self._scan(policy_files(folder) if folder else {})
 
     async def refresh(self) -> None:

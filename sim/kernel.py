@@ -1,15 +1,17 @@
 """Numba compilation, and the few scalar functions that kernels in several files share.
 
-Numba's cache does not notice a change to a callee in another file. After editing this one, run
-`make clean`.
+Numba's cache does not notice a change to a callee in another file. After editing this one or
+geodesy.py, run `make clean`.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
@@ -44,6 +46,22 @@ def inlined(function: _Function, **options: Any) -> _Function:
 def _series(function: _Function) -> _Function:
     """Inlined, with each multiplication and addition fused."""
     return inlined(function, fastmath={"contract"})
+
+
+@contextmanager
+def on_first_compile(tell: Callable[[], object]) -> Iterator[None]:
+    """Calls `tell` once, if the block needs a kernel that is not on disk."""
+
+    class Once(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            if untold:
+                untold.pop()()
+
+        def on_end(self, _: object) -> None: ...
+
+    untold = [tell]
+    with event.install_listener("numba:compile", Once()):
+        yield
 
 
 def joined(arrays: Sequence[np.ndarray]) -> np.ndarray:

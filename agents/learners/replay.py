@@ -70,7 +70,7 @@ class Replay:
         together = max(_FETCHED_BYTES // (count * self._columns[0][0].nbytes), 1)
         for start in range(0, batches, together):
             places = rng.integers(self.size, size=(min(together, batches - start), count))
-            yield from map(Batch, *(tensor(column.take(places, 0)).unbind() for column in self._columns))
+            yield from map(Batch, *(map(tensor, column.take(places, 0)) for column in self._columns))
 
 
 class Priorities:
