@@ -1,6 +1,6 @@
 """What watching, previewing and recording cost a simulator, and what a long recording costs its debrief."""
 
-import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,6 +23,10 @@ from redair.proto.ticks import Picture, read_tick
 from redair.server.exercise import Exercise
 from redair.server.recording.writer import Recorder
 
+# A child's ru_maxrss starts at its parent's.
+WITH_PEAK = """import atexit, redair.cli.main
+atexit.register(lambda: print(open("/proc/self/status").read()))
+redair.cli.main.main()"""
 FRAMES_A_SECOND = """new Promise(done => {
   let frames = 0;
   const start = performance.now();
@@ -139,9 +143,10 @@ def recording(hours=2):
         exercise.recorder.write(finish=True)
         path, start_s = exercise.recorder.path, time.monotonic()
         outputs = [f"--{kind}={folder}/out.{kind}" for kind in ("html", "acmi", "csv")]
-        usage = os.wait4(subprocess.Popen([sys.executable, "-m", "redair.cli", "debrief", path, *outputs]).pid, 0)[2]
+        said = subprocess.check_output([sys.executable, "-c", WITH_PEAK, "debrief", path, *outputs], text=True)
+        peak_mb = int(re.search(r"VmHWM:\s*(\d+)", said)[1]) / 1000
         print(f"{path.stat().st_size / 1e6:.0f} MB on disk")
-        print(f"The debrief took {time.monotonic() - start_s:.0f} s and {usage.ru_maxrss / 1000:.0f} MB")
+        print(f"The debrief took {time.monotonic() - start_s:.0f} s and {peak_mb:.0f} MB")
 
 
 if __name__ == "__main__":

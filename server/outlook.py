@@ -8,6 +8,7 @@ from redair.server.roster import Roster
 from redair.sim.controller import Relation, Sight
 from redair.sim.kernel import Floats, Ints, Records
 from redair.sim.scene import SAME_FIGHT_M
+from redair.sim.world import Kind
 
 _ALL_UP_TO = 16
 """Of one class. Past this, each aircraft sees as many of the nearest as its team is large, within _NEAREST."""
@@ -25,13 +26,13 @@ class Outlook:
         self._row_of[members] = np.arange(len(members))[:, None]
         named = np.concatenate([roster.table[field][members] for field in ("goal", "home")], axis=1)
         self._always = [np.array([[roster.slots[uid] for uid in row] for row in named.tolist()])]
-        self._crowds: list[tuple[Ints, float | None]] = []
+        self._crowds: list[tuple[Ints, Sight]] = []
         for sight in sees:
             slots = _matching(roster.table[: roster.listed], sight, side)
             if len(slots) <= max(_ALL_UP_TO, self._nearest):
                 self._always.append(np.broadcast_to(slots, (len(members), len(slots))))
             else:
-                self._crowds.append((slots, sight.range_m))
+                self._crowds.append((slots, sight))
         self.settled = None if self._crowds else self._merge(self._always)
 
     def slots(self, picture: Picture) -> Ints:
@@ -40,15 +41,16 @@ class Outlook:
             return self.settled
         points = self._roster.points(picture.numbers[:, 0], picture.numbers[:, 1])[self._roster.place_of]
         ours = points[np.where(self._members == self._empty, self._members[:, :1], self._members)]
-        near = [self._near(ours, crowd, KDTree(points[crowd]), range_m) for crowd, range_m in self._crowds]
+        near = [self._near(ours, crowd, KDTree(points[crowd]), sight) for crowd, sight in self._crowds]
         return self._merge([*self._always, *near])
 
-    def _near(self, ours: Floats, crowd: Ints, tree: KDTree, range_m: float | None) -> Ints:
-        if range_m is None:
+    def _near(self, ours: Floats, crowd: Ints, tree: KDTree, sight: Sight) -> Ints:
+        if sight.range_m is None:
             ranges_m, places = tree.query(ours, self._nearest)
-            same_fight = ranges_m <= ranges_m[:, :, :1] + SAME_FIGHT_M
+            # A threat may reach far beyond its own fight.
+            same_fight = ranges_m <= ranges_m[:, :, :1] + (np.inf if sight.kind == Kind.THREAT else SAME_FIGHT_M)
             return np.where(same_fight, crowd[places], self._empty).reshape(len(ours), -1)
-        found = [list(set().union(*row)) for row in tree.query_ball_point(ours, range_m)]
+        found = [list(set().union(*row)) for row in tree.query_ball_point(ours, sight.range_m)]
         slots = np.full((len(ours), max(map(len, found))), self._empty)
         for row, places in enumerate(found):
             slots[row, : len(places)] = crowd[places]
