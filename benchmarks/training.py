@@ -23,6 +23,8 @@ from redair.sim.builtin import BuiltinSimulator
 from redair.sim.scenarios.formations import Sequencing
 
 HERE, TURNS, SEEDS = Path(__file__).parent, 3, (11, 12, 13)
+LIMIT_S = 180
+"""A peer is stopped after this much learning."""
 
 
 def peer(*arguments):
@@ -174,7 +176,6 @@ def sb3_time(seed, limit_s):
 
 
 def learning():
-    """A peer is stopped at twenty times our median."""
     heading("CPU seconds of learning, by seed", "redair", "Peer", "Its time", "Ratio of medians")
     for words, goal, name, theirs in (
         ("To 60% of the gap, by MADDPG", MADDPG_GAP, "BenchMARL MADDPG", lambda *both: peer("maddpg_time", *both, 1)),
@@ -182,10 +183,9 @@ def learning():
         ("To 2% regret", REGRET, "Stable-Baselines3 DQN", sb3_time),
     ):
         ours = [our_time(goal, seed) for seed in SEEDS]
-        limit_s = math.ceil(20 * np.median(ours))
-        times = [theirs(seed, limit_s) for seed in SEEDS]
+        times = [theirs(seed, LIMIT_S) for seed in SEEDS]
         shown = [
-            ", ".join(f"{each:.1f}" if each < math.inf else f"over {limit_s}" for each in some)
+            ", ".join(f"{each:.1f}" if each < math.inf else f"over {LIMIT_S}" for each in some)
             for some in (ours, times)
         ]
         row(
@@ -193,7 +193,8 @@ def learning():
             shown[0],
             name,
             shown[1],
-            f"{np.median(times) / np.median(ours):.1f}x" if np.median(times) < math.inf else "over 20x",
+            "over " * (math.inf == float(np.median(times)))
+            + f"{min(np.median(times), LIMIT_S) / np.median(ours):.1f}x",
         )
 
 
