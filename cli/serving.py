@@ -13,7 +13,6 @@ import typer
 
 from redair.bridges.credentials import find_credentials
 from redair.cli.console import Credentials, Servers, start_logging
-from redair.instructor.doorway import Doorway
 from redair.proto.addresses import check_exposure, join_address, split_address
 from redair.proto.limits import DEFAULT_ADDRESS
 from redair.sim.storage import write_whole
@@ -43,6 +42,7 @@ def serve(
         check_exposure(address, access is not None)
 
     from redair.agents.catalog import built_in_controllers
+    from redair.instructor.doorway import Doorway
     from redair.instructor.trainer.adaptive import AdaptiveTrainer
     from redair.instructor.trainer.records import Records
     from redair.server import host
@@ -73,10 +73,10 @@ def station(
     child: Child = False,
 ) -> None:
     """Host one instructor station for any number of servers."""
-    own, folder = (
-        find_credentials(credentials),
-        access and (access / "server" if (access / "server").is_dir() else access),
-    )
+    from redair.instructor.doorway import Doorway
+
+    own = find_credentials(credentials)
+    folder = access and (access / "server" if (access / "server").is_dir() else access)
     doorway = Doorway.open(listen, folder)
     _become(child)
     typer.echo(f"The instructor station is at {doorway.url}")

@@ -4,7 +4,6 @@ import asyncio
 import multiprocessing
 import os
 import select
-import signal
 import socket
 import threading
 import time
@@ -13,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from redair.agents.spread import stop_with_parent
 from redair.bridges.credentials import Credentials
 from redair.proto.addresses import check_exposure, join_address, split_address
 from redair.sim.errors import InputError
@@ -75,11 +75,5 @@ class Doorway:
 
 
 def _host(doorway: Doorway, server: str) -> None:
-    def stop_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-        signal.raise_signal(signal.SIGTERM)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=stop_with_parent, daemon=True).start()
+    stop_with_parent()
     doorway.host([server], None)
