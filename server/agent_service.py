@@ -20,6 +20,7 @@ from redair.sim.errors import InputError, unknown
 
 _CANCELLATION_LAG_S = 0.05
 _SMALL_ENTITIES = 50
+"""A tick of no more is gathered with those of other exercises, unless its own was the last to tick."""
 _LIGHT_ENTITIES, _LIGHT_S = 3000, 0.01
 """A larger tick, or any of an exercise that has lately been slower, goes to a thread, so that others are answered."""
 

@@ -14,7 +14,6 @@ from redair.proto import redair_pb2 as pb
 from redair.proto.orders import ORDER
 from redair.proto.refusal import Refused, check_length
 from redair.proto.ticks import Notices, Picture, read_tick, write_picture
-from redair.proto.wire import CommandWriter
 from redair.server import instructions
 from redair.server.instructions import Known
 from redair.server.plausibility import Plausibility
@@ -134,10 +133,9 @@ class Exercise:
     def tell(self, orders: pb.Orders) -> None:
         """The answer to the last tick."""
         assert self.moment
-        assert self._after
         moment, notices = self.moment, self._notices
         orders.time_s = moment.picture.time_s
-        self._after.roster.writer.write(moment.orders, orders)
+        moment.writer.write(moment.orders, orders)
         if self._told is not moment.settings:
             orders.teams.extend(team.message for team in moment.settings.teams.values())
             orders.rules.CopyFrom(moment.settings.rules)
@@ -167,15 +165,12 @@ class Exercise:
         roster = state.roster
         notices, orders = picture.notices | roster.notices, np.empty(len(roster.flown), ORDER)
         sorties = [Sortie(each, picture, past, orders, notices) for each, past in state.squadrons]
-        return Turn(
-            before, roster, Moment(picture, settings, orders, roster.flown, roster.listed_ids), notices, sorties
-        )
+        moment = Moment(picture, settings, orders, roster.flown, roster.listed_ids, roster.writer)
+        return Turn(before, roster, moment, notices, sorties)
 
     def finish(self, turn: Turn) -> Moment:
-        after, moment = (
-            _State(turn.roster, [(each.squadron, each.recollection()) for each in turn.sorties]),
-            turn.moment,
-        )
+        after = _State(turn.roster, [(each.squadron, each.recollection()) for each in turn.sorties])
+        moment = turn.moment
         self._before, self._after, self.moment, notices = turn.before, after, moment, turn.notices
         if moment.picture.time_s >= self._plausibility.due_s:
             self._plausibility.look(moment.picture, turn.roster.flown_places, moment.orders)
@@ -235,7 +230,7 @@ class Exercise:
         snapshot, moment = pb.Snapshot(exercise=self.describe(connected)), self.moment
         if moment:
             write_picture(moment.picture, snapshot.tick)
-            CommandWriter(moment.flown, moment.ids).write(moment.orders, orders := pb.Orders())
+            moment.writer.write(moment.orders, orders := pb.Orders())
             snapshot.commands.extend(orders.commands)
         return snapshot
 

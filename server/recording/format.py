@@ -8,6 +8,7 @@ import zstandard
 
 from redair.proto.orders import ORDER
 from redair.proto.ticks import Picture
+from redair.proto.wire import CommandWriter
 from redair.server.teams import Settings
 from redair.sim.kernel import Floats, Records
 
@@ -31,6 +32,8 @@ class Moment:
     """Each order's entity id, and its policy's activities."""
     ids: Sequence[str]
     """Of the picture's entities, and then an empty one."""
+    writer: CommandWriter
+    """Of these orders."""
 
 
 def as_kept(orders: Records) -> Floats:

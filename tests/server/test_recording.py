@@ -92,7 +92,7 @@ def test_a_file_cut_anywhere_gives_the_start_of_it_and_a_damaged_one_is_refused(
 @given(arrays(float, st.tuples(st.integers(1, 5), st.integers(0, 3), st.just(8))))
 def test_packing_keeps_every_bit(numbers):
     moments = [
-        fmt.Moment(Picture(0.1 * tick, 0, None, [], each, {}), None, np.ones(2, ORDER), [], [])
+        fmt.Moment(Picture(0.1 * tick, 0, None, [], each, {}), None, np.ones(2, ORDER), [], [], None)
         for tick, each in enumerate(numbers)
     ]
     time_s, unpacked, orders = fmt.unpack(fmt.pack(moments), numbers.shape[1], 2)
